@@ -1,0 +1,229 @@
+//! The node that hosts a Bevy app.
+
+mod clock;
+mod fixed_loop;
+mod frame;
+mod host;
+mod runner;
+mod script_side;
+
+use std::{
+    any::Any,
+    cell::Cell,
+    rc::Rc,
+    sync::{Mutex, PoisonError},
+};
+
+use bevy_app::App;
+use bevy_ecs::world::World;
+use godot::{
+    classes::{Engine, node::ProcessMode, notify::NodeNotification},
+    prelude::*,
+};
+
+pub use host::GodotHost;
+use runner::Runner;
+pub use script_side::EventHandler;
+
+use crate::{report, resource_handle};
+
+/// Runs a Bevy app, with its own world, in step with Godot's frames.
+///
+/// Add it as an autoload named `BevyAppSingleton`. It builds its app when it is ready, with the
+/// function that has `#[bevy_app]`, and keeps running while the tree is paused.
+#[derive(GodotClass)]
+#[class(base = Node)]
+pub struct BevyApp {
+    base: Base<Node>,
+    runner: Rc<Runner>,
+}
+
+#[godot_api]
+impl INode for BevyApp {
+    fn init(base: Base<Node>) -> Self {
+        base.to_init_gd().set_process_mode(ProcessMode::ALWAYS);
+        Self {
+            base,
+            runner: Rc::default(),
+        }
+    }
+
+    // These take no bind, so that systems and the scripts they call can use the node.
+    #[func(gd_self)]
+    fn ready(this: Gd<Self>) {
+        if !Engine::singleton().is_editor_hint() {
+            Self::end_when_godot_quits(&this);
+            runner(&this).build_if_unbuilt(&this);
+        }
+    }
+
+    #[func(gd_self)]
+    fn physics_process(this: Gd<Self>, delta: f64) {
+        runner(&this).physics_step(&this, delta);
+    }
+
+    #[func(gd_self)]
+    fn process(this: Gd<Self>, delta: f64) {
+        runner(&this).render_frame(&this, delta);
+    }
+
+    fn on_notification(&mut self, what: NodeNotification) {
+        if what != NodeNotification::PREDELETE {
+            return;
+        }
+        let (this, runner) = (self.to_gd(), self.runner.clone());
+        // This guard lifts the bind on `self`.
+        let mut base = self.base_mut();
+        if runner.is_busy() {
+            // Godot is still inside one of this node's callbacks, and would use it after that.
+            base.cancel_free();
+            base.queue_free();
+        }
+        runner.end(&this);
+        if IS_QUITTING.get() {
+            resource_handle::release_all();
+        }
+    }
+}
+
+#[godot_api]
+impl BevyApp {
+    /// A system panicked, and the app has stopped. With nothing connected, Godot quits with
+    /// code 101.
+    #[signal]
+    pub fn panicked(message: GString);
+
+    /// Sends the event that Rust registered as `name`. Observers get it at the start of Bevy's
+    /// next frame. Returns whether it was accepted.
+    #[func(rename = send_event)]
+    fn send_script_event(&self, name: StringName, payload: Variant) -> bool {
+        self.runner.script_side.send(name, payload)
+    }
+
+    /// Sends one event for each element of an array or a packed array. Returns whether all were
+    /// accepted.
+    #[func(rename = send_events)]
+    fn send_script_events(&self, name: StringName, payloads: Variant) -> bool {
+        self.runner.script_side.send_many(name, payloads)
+    }
+
+    /// The object that a plugin published as `name`, or null.
+    #[func]
+    pub fn get_feature(&self, name: StringName) -> Option<Gd<Object>> {
+        self.runner.script_side.feature(&name.to_string())
+    }
+}
+
+impl BevyApp {
+    /// The name under which [`try_singleton`](Self::try_singleton) looks for the autoload.
+    pub const SINGLETON_NAME: &str = "BevyAppSingleton";
+
+    /// The `/root/BevyAppSingleton` autoload, if there is one.
+    pub fn try_singleton() -> Option<Gd<Self>> {
+        if !godot::init::is_class_available::<Node>() {
+            return None;
+        }
+        root(&scene_tree()?)?.try_get_node_as(Self::SINGLETON_NAME)
+    }
+
+    /// Builds this node's app now, with `builder` in place of the `#[bevy_app]` function.
+    ///
+    /// Call it before the node is ready, or after [`restart`](Self::restart).
+    pub fn build_with(this: &Gd<Self>, builder: impl FnOnce(&mut App)) -> Result<(), AppError> {
+        runner(this).build(this, builder)
+    }
+
+    /// Ends this node's app as if the node had been freed. The next frame builds a new one.
+    pub fn restart(this: &Gd<Self>) -> Result<(), AppError> {
+        let old = runner(this);
+        if old.is_busy() {
+            return Err(AppError::Busy);
+        }
+        old.end(this);
+        this.clone().bind_mut().runner = Rc::default();
+        Ok(())
+    }
+
+    /// Lends out the app's world, between its schedules.
+    pub fn with_world<R>(
+        this: &Gd<Self>,
+        action: impl FnOnce(&mut World) -> R,
+    ) -> Result<R, AppError> {
+        runner(this).with_world(action)
+    }
+
+    /// Calls `action` with the app's [`EventHandler`], and returns what it returns.
+    ///
+    /// Until the app is built, `action` waits in line with the events that scripts send, and this
+    /// returns `true`. If the app has no handler of type `H`, it reports that and returns `false`.
+    #[inline]
+    pub fn with_event_handler<H: EventHandler>(
+        &self,
+        action: impl FnOnce(&H) -> bool + 'static,
+    ) -> bool {
+        self.runner.script_side.call(|handler| {
+            let handler = handler.and_then(|handler| (handler as &dyn Any).downcast_ref());
+            handler.map_or_else(|| script_side::refuse("an event from Rust"), action)
+        })
+    }
+
+    /// The root is the last to leave the tree, and until then all nodes are alive.
+    fn end_when_godot_quits(this: &Gd<Self>) {
+        let app = this.clone();
+        let end = this.linked_callable("end_bevy_app", move |_| {
+            IS_QUITTING.set(true);
+            runner(&app).end(&app);
+        });
+        if let Some(mut root) = root(&this.get_tree()) {
+            root.connect("tree_exiting", &end);
+        }
+    }
+}
+
+/// Why a [`BevyApp`] could not do what was asked.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+pub enum AppError {
+    /// The call came from inside the app's own schedules.
+    #[error("the BevyApp is running its schedules; defer the call until they have ended")]
+    Busy,
+    /// The app has no world.
+    #[error("the BevyApp is not built yet, or has stopped")]
+    NotRunning,
+    /// An app can be built only once.
+    #[error("the BevyApp is already built; call `BevyApp::restart` first")]
+    AlreadyBuilt,
+}
+
+/// Sets the function that builds each [`BevyApp`]'s app. A second call replaces the first.
+///
+/// `#[bevy_app]` calls this. A crate with its own `ExtensionLibrary` calls it from `on_stage_init`.
+pub fn set_app_builder(builder: fn(&mut App)) {
+    *APP_BUILDER.lock().unwrap_or_else(PoisonError::into_inner) = builder;
+}
+
+fn app_builder() -> fn(&mut App) {
+    *APP_BUILDER.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+static APP_BUILDER: Mutex<fn(&mut App)> = Mutex::new(|_| {
+    report::error(
+        "BevyApp has no game to run: put `#[bevy_app]` on the function that builds it, \
+         or pass that function to `set_app_builder`",
+    );
+});
+
+thread_local! {
+    static IS_QUITTING: Cell<bool> = const { Cell::new(false) };
+}
+
+fn runner(app: &Gd<BevyApp>) -> Rc<Runner> {
+    app.bind().runner.clone()
+}
+
+pub(crate) fn root(tree: &Gd<SceneTree>) -> Option<Gd<Node>> {
+    tree.get_root().map(Gd::upcast)
+}
+
+fn scene_tree() -> Option<Gd<SceneTree>> {
+    Engine::singleton().get_main_loop()?.try_cast().ok()
+}

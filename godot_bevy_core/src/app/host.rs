@@ -1,0 +1,45 @@
+//! What a plugin knows of the engine around its app.
+
+use godot::prelude::*;
+
+use super::{BevyApp, EventHandler, runner};
+use crate::report;
+
+/// A non-send resource that leads to the app's node and tree. A plain `App` does not have it.
+pub struct GodotHost {
+    pub(super) node: Gd<BevyApp>,
+    pub(super) tree: Gd<SceneTree>,
+    pub(super) event_handler: Option<Box<dyn EventHandler>>,
+}
+
+impl GodotHost {
+    /// The node that runs this app.
+    pub fn node(&self) -> Gd<BevyApp> {
+        self.node.clone()
+    }
+
+    /// The scene tree.
+    pub fn tree(&self) -> Gd<SceneTree> {
+        self.tree.clone()
+    }
+
+    /// Chooses who serves the node's `send_event` and `send_events`.
+    ///
+    /// The last handler that is set by the end of `Plugin::cleanup` serves for the app's life.
+    pub fn set_event_handler(&mut self, handler: impl EventHandler) {
+        self.event_handler = Some(Box::new(handler));
+    }
+
+    /// Makes `object` available to scripts as `BevyAppSingleton.get_feature(name)`, until the app
+    /// ends. A name that is taken gives an error and keeps its first object.
+    pub fn publish<T: Inherits<RefCounted> + Inherits<Object>>(&self, name: &str, object: Gd<T>) {
+        if !runner(&self.node)
+            .script_side
+            .publish(name, object.upcast())
+        {
+            report::error(format_args!(
+                "two plugins publish a feature named `{name}`; give one of them another name"
+            ));
+        }
+    }
+}

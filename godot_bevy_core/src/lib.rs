@@ -1,0 +1,53 @@
+//! The core of godot_bevy: the [`BevyApp`] node that runs Bevy's frame, and the mirror that gives
+//! each node of the scene tree an entity.
+//!
+//! Games usually depend on `godot_bevy_plugins`, which re-exports all of this.
+//!
+//! # What features plug into
+//!
+//! Everything here is per app. The first-party features use nothing else.
+//!
+//! | To | Use |
+//! | --- | --- |
+//! | depend on the core | [`GodotBasePlugin`], which may be added any number of times |
+//! | follow the tree | [`SceneTreeSet::Apply`] and [`SceneTreeMessage`] |
+//! | put components on new entities | [`MirrorAppExt::add_node_initializer`] |
+//! | take nodes that get no entity | [`MirrorAppExt::claim_class`] |
+//! | give a node an entity of your own | [`GodotNodeHandle`] and [`AwaitsNode`] |
+//! | reach nodes quickly | [`GodotAccess`] |
+//! | talk to scripts | [`GodotHost::set_event_handler`] and [`GodotHost::publish`] |
+//! | set up each app from a macro | [`AppRegistration`] |
+//! | tell the user of a problem | [`report`] |
+
+mod access;
+mod app;
+mod logging;
+#[doc(hidden)]
+pub mod mapping;
+mod mirror;
+mod plugin;
+pub mod report;
+mod resource_handle;
+
+pub use access::{GodotAccess, NodeAccessError};
+pub use app::{AppError, BevyApp, EventHandler, GodotHost, set_app_builder};
+pub use godot_bevy_derive::{BevyComponents, GodotNode, bevy_app};
+pub use mirror::{
+    AwaitsNode, ChildSet, Claim, Claimant, Claims, EXCLUDE_META, GodotChildOf, GodotChildren,
+    GodotNodeHandle, Groups, IsA, IsNotA, MirrorAppExt, NewEntity, NodeEntityIndex,
+    ProtectedNodeEntity, SceneTreeMessage, SceneTreeSet,
+};
+pub use plugin::{AppRegistration, GodotBasePlugin};
+pub use resource_handle::GodotResourceHandle;
+
+/// What most games import.
+pub mod prelude {
+    pub use crate::{
+        BevyApp, BevyComponents, GodotAccess, GodotBasePlugin, GodotChildOf, GodotChildren,
+        GodotNode, GodotNodeHandle, GodotResourceHandle, Groups, IsA, IsNotA, MirrorAppExt,
+        NodeEntityIndex, ProtectedNodeEntity, SceneTreeMessage, SceneTreeSet, bevy_app,
+    };
+}
+
+#[doc(hidden)]
+pub use inventory;

@@ -1,0 +1,61 @@
+//! The components that `GodotNode`'s `require` names, on entities that no node gives them to.
+
+use std::sync::Arc;
+
+use bevy_app::App;
+use bevy_ecs::{entity_disabling::Disabled, prelude::*};
+
+use crate::{AwaitsNode, GodotNodeHandle, mirror::Mirrored, report};
+
+/// Inserts the missing companions of one component, if the entity has that component.
+type Completer = Arc<dyn Fn(&mut World, Entity) + Send + Sync>;
+
+#[derive(Resource, Default, Clone)]
+struct Completers(Vec<Completer>);
+
+type Waiting = Or<(With<AwaitsNode>, (With<GodotNodeHandle>, Without<Mirrored>))>;
+
+/// Gives `defaults` to each entity that gets a `C`, unless it is waiting for a node.
+///
+/// Bevy's `#[require]` cannot do this: its defaults would pass for explicit values, and so beat the
+/// ones that a designer authored.
+pub fn register_companions<C: Component, B: Bundle>(app: &mut App, defaults: fn() -> B) {
+    let complete = move |world: &mut World, entity: Entity| {
+        let culprit = || format!("making the companions of `{}`", std::any::type_name::<C>());
+        if world.get::<C>(entity).is_some()
+            && let Some(defaults) = report::guard(culprit, defaults)
+        {
+            world.entity_mut(entity).insert_if_new(defaults);
+        }
+    };
+    let world = app.world_mut();
+    world
+        .get_resource_or_init::<Completers>()
+        .0
+        .push(Arc::new(complete));
+
+    let companions = world.register_bundle::<B>().explicit_components().to_vec();
+    world.add_observer(
+        move |added: On<Add, C>,
+              waiting: Query<(), (Waiting, Allow<Disabled>)>,
+              mut commands: Commands| {
+            let (entity, archetype) = (added.entity, added.trigger().new_archetype);
+            let has_all = archetype.is_some_and(|it| companions.iter().all(|&id| it.contains(id)));
+            if !has_all && !waiting.contains(entity) {
+                commands.queue(move |world: &mut World| complete(world, entity));
+            }
+        },
+    );
+}
+
+/// Fills in the companions that an adopted node did not supply.
+pub(crate) fn complete_companions(world: &mut World, entity: Entity) {
+    for complete in world
+        .get_resource::<Completers>()
+        .cloned()
+        .unwrap_or_default()
+        .0
+    {
+        complete(world, entity);
+    }
+}

@@ -1,0 +1,145 @@
+//! The conversions that a mapping gets without `with` and `into`.
+
+use std::marker::PhantomData;
+
+use bevy_math::{Quat, Vec2, Vec3};
+use godot::prelude::*;
+
+use crate::GodotResourceHandle;
+
+#[diagnostic::on_unimplemented(
+    message = "a `{G}` property does not convert to a `{Self}` field by itself",
+    note = "add `with = path`, naming a `fn({G}) -> {Self}`"
+)]
+pub trait FromProperty<G> {
+    fn from_property(value: G) -> Self;
+}
+
+#[diagnostic::on_unimplemented(
+    message = "a `{Self}` field does not convert to a `{G}` property by itself",
+    note = "add `with = path`, and for a live field also `into = path`"
+)]
+pub trait ToProperty<G> {
+    fn to_property(self) -> G;
+}
+
+impl<T> FromProperty<T> for T {
+    fn from_property(value: T) -> T {
+        value
+    }
+}
+
+impl<T> ToProperty<T> for T {
+    fn to_property(self) -> T {
+        self
+    }
+}
+
+/// A type that Godot cannot store, but has a counterpart for.
+pub trait BevyValue {
+    type Property;
+}
+
+macro_rules! counterparts {
+    ($($bevy:ty: $godot:ty, |$value:ident| $from:expr, $to:expr;)*) => {$(
+        impl FromProperty<$godot> for $bevy {
+            fn from_property($value: $godot) -> Self {
+                $from
+            }
+        }
+
+        impl ToProperty<$godot> for $bevy {
+            fn to_property(self) -> $godot {
+                let $value = self;
+                $to
+            }
+        }
+    )*};
+}
+
+// The casts are for gdext's `double-precision`.
+counterparts! {
+    String: GString, |it| Self::from(&it), GString::from(&it);
+    String: StringName, |it| it.to_string(), StringName::from(&it);
+    Vec2: Vector2, |it| Self::new(it.x as _, it.y as _), Vector2::new(it.x as _, it.y as _);
+    Vec3: Vector3, |it| Self::new(it.x as _, it.y as _, it.z as _),
+        Vector3::new(it.x as _, it.y as _, it.z as _);
+    Quat: Quaternion, |it| Self::from_xyzw(it.x as _, it.y as _, it.z as _, it.w as _),
+        Quaternion::new(it.x as _, it.y as _, it.z as _, it.w as _);
+}
+
+impl<T: Inherits<Resource>> FromProperty<Option<Gd<T>>> for Option<GodotResourceHandle<T>> {
+    fn from_property(resource: Option<Gd<T>>) -> Self {
+        resource.map(GodotResourceHandle::new)
+    }
+}
+
+impl<T: Inherits<Resource>> ToProperty<Option<Gd<T>>> for Option<GodotResourceHandle<T>> {
+    fn to_property(self) -> Option<Gd<T>> {
+        self?.get()
+    }
+}
+
+impl BevyValue for String {
+    type Property = GString;
+}
+
+impl BevyValue for Vec2 {
+    type Property = Vector2;
+}
+
+impl BevyValue for Vec3 {
+    type Property = Vector3;
+}
+
+impl BevyValue for Quat {
+    type Property = Quaternion;
+}
+
+impl<T: Inherits<Resource>> BevyValue for Option<GodotResourceHandle<T>> {
+    type Property = Option<Gd<T>>;
+}
+
+/// The type of the property for a field of the given type: its counterpart, or else itself.
+///
+/// A blanket impl cannot say "or else", and going by the type's name would misread aliases and a
+/// game's own `Vec2`. But an inherent constant whose bounds fail gives way to a trait's.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! property_type {
+    ($field:ty) => {
+        <$crate::mapping::Select<
+            {
+                #[allow(unused_imports, reason = "only one of the two constants is used")]
+                use $crate::mapping::NativeValue as _;
+                $crate::mapping::Probe::<$field>::HAS_COUNTERPART
+            },
+        > as $crate::mapping::Exported<$field>>::Property
+    };
+}
+
+pub struct Probe<T>(PhantomData<T>);
+
+impl<T: BevyValue> Probe<T> {
+    pub const HAS_COUNTERPART: bool = true;
+}
+
+pub trait NativeValue {
+    const HAS_COUNTERPART: bool = false;
+}
+
+impl<T> NativeValue for Probe<T> {}
+
+pub struct Select<const HAS_COUNTERPART: bool>;
+
+pub trait Exported<T> {
+    type Property;
+}
+
+impl<T: BevyValue> Exported<T> for Select<true> {
+    type Property = T::Property;
+}
+
+impl<T> Exported<T> for Select<false> {
+    type Property = T;
+}

@@ -1,0 +1,80 @@
+//! Nodes that a feature takes for itself, in place of an entity.
+
+use std::{any::TypeId, mem::take};
+
+use bevy_ecs::{archetype::ArchetypeId, component::ComponentId, entity::EntityHashMap, prelude::*};
+use godot::{meta::ClassId, prelude::*};
+
+use super::departures::Transitions;
+
+/// Takes the nodes of the classes that were claimed for it with
+/// [`claim_class`](super::MirrorAppExt::claim_class).
+pub trait Claimant: 'static {
+    /// Called at the end of a batch in which some of its nodes entered the tree. By then the
+    /// batch's other nodes have their entities.
+    fn take(world: &mut World, claims: Claims<'_>);
+}
+
+/// A claimant's share of one batch.
+pub struct Claims<'a> {
+    /// Each node once, in the order in which they entered the tree.
+    pub nodes: Vec<Claim>,
+    dowries: &'a Dowries,
+}
+
+impl Claims<'_> {
+    /// Whether `entity` adopted its node with this batch, and came with `component`. A claimant
+    /// must leave such a component alone.
+    pub fn came_with(&self, world: &World, entity: Entity, component: ComponentId) -> bool {
+        let archetype = self.dowries.get(&entity);
+        archetype.is_some_and(|&archetype| world.archetypes()[archetype].contains(component))
+    }
+}
+
+/// A claimed node that has entered the tree.
+pub struct Claim {
+    /// The node. An observer may have moved or freed it during the batch.
+    pub node: Gd<Node>,
+    /// The claimed class, which the node is or inherits.
+    pub class: ClassId,
+    /// Whether the node has ended up excluded, although it or its parent was first in the mirrored
+    /// tree. Other excluded nodes never reach a claimant.
+    pub is_excluded: bool,
+}
+
+/// What each entity that has adopted a node since the last batch came with.
+pub(super) type Dowries = EntityHashMap<ArchetypeId>;
+
+#[derive(Clone, Copy)]
+pub(super) struct ErasedClaimant {
+    id: TypeId,
+    take: fn(&mut World, Claims<'_>),
+}
+
+impl ErasedClaimant {
+    pub fn of<C: Claimant>() -> Self {
+        Self {
+            id: TypeId::of::<C>(),
+            take: C::take,
+        }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct PendingClaims(Vec<(ErasedClaimant, Vec<Claim>)>);
+
+impl PendingClaims {
+    pub fn push(&mut self, claimant: ErasedClaimant, claim: Claim) {
+        match self.0.iter_mut().find(|(known, _)| known.id == claimant.id) {
+            Some((_, claims)) => claims.push(claim),
+            None => self.0.push((claimant, vec![claim])),
+        }
+    }
+
+    pub fn deliver(self, world: &mut World) {
+        let dowries = &take(&mut world.resource_mut::<Transitions>().dowries);
+        for (claimant, nodes) in self.0 {
+            (claimant.take)(world, Claims { nodes, dowries });
+        }
+    }
+}

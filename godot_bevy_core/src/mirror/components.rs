@@ -1,0 +1,83 @@
+//! The plain components of a mirrored entity.
+
+use bevy_ecs::{lifecycle::HookContext, prelude::*, world::DeferredWorld};
+use godot::prelude::*;
+
+use super::{GodotNodeHandle, SceneTreeMessage, classes::ClassIndex};
+
+/// Lets an entity outlive its node.
+///
+/// When the node leaves the tree, the entity loses only what the mirror gave it: its handle,
+/// `Name`, [`Groups`], relationships and class. Despawning the entity still frees the node.
+#[derive(Component, Debug, Default, Clone, Copy)]
+pub struct ProtectedNodeEntity;
+
+/// Marks an entity that will be given a [`GodotNodeHandle`] later, as when a scene is still to be
+/// instantiated for it.
+///
+/// Its `require`d companions then come from the node, not from their defaults. The mirror removes
+/// this marker when the entity takes its node.
+#[derive(Component, Debug, Default, Clone, Copy)]
+pub struct AwaitsNode;
+
+/// The groups that a node was in when it was mirrored, including those that Godot itself uses.
+#[derive(Component, Debug, Default, Clone, PartialEq, Eq)]
+#[component(immutable)]
+pub struct Groups(Box<[String]>);
+
+impl Groups {
+    /// Whether the node was in `group`.
+    pub fn contains(&self, group: &str) -> bool {
+        self.iter().any(|name| name == group)
+    }
+
+    /// The names of the groups.
+    pub fn iter(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(String::as_str)
+    }
+
+    pub(super) fn of(node: &Node) -> Self {
+        node.get_groups()
+            .iter_shared()
+            .map(|name| text(&name))
+            .collect()
+    }
+}
+
+impl<S: Into<String>> FromIterator<S> for Groups {
+    fn from_iter<I: IntoIterator<Item = S>>(names: I) -> Self {
+        Self(names.into_iter().map(Into::into).collect())
+    }
+}
+
+/// On an entity from when it takes its node until it loses what the mirror gave it.
+#[derive(Component, Clone, Copy)]
+#[component(on_remove = announce_removal, clone_behavior = Ignore)]
+pub(crate) struct Mirrored {
+    pub(super) node: GodotNodeHandle,
+    pub(super) class: ClassIndex,
+    /// The entity came with its `Name`, and its node has not been renamed since.
+    pub(super) has_own_name: bool,
+    /// `SceneTreeMessage::Removed` has been written.
+    pub(super) has_ended: bool,
+}
+
+fn announce_removal(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
+    if let Some(&Mirrored {
+        node,
+        has_ended: false,
+        ..
+    }) = world.get(entity)
+    {
+        world.write_message(SceneTreeMessage::Removed { entity, node });
+    }
+}
+
+pub(super) fn name_of(node: &Node) -> Name {
+    Name::new(text(&node.get_name()))
+}
+
+/// Faster than `to_string`, for which Godot encodes the text twice.
+fn text(name: &StringName) -> String {
+    GString::from(name).chars().iter().collect()
+}

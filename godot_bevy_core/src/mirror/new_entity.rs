@@ -1,0 +1,121 @@
+//! Gives a node its entity: a new one, or one that was waiting for it.
+
+use bevy_ecs::prelude::*;
+use godot::prelude::*;
+
+use super::{
+    AwaitsNode, GodotChildOf, GodotNodeHandle, Groups, Mirrored, NodeEntityIndex, SceneTreeMessage,
+    classes::Plan, components::name_of, departures::Transitions,
+};
+use crate::{mapping, report};
+
+/// The entity that a node is being given, as an initialiser sees it.
+pub struct NewEntity<'w> {
+    world: &'w mut World,
+    entity: Entity,
+    /// Held back to go in with the first initialiser's components, which saves a table move.
+    basics: Option<(Basics, Option<Entity>)>,
+}
+
+type Basics = (GodotNodeHandle, Mirrored, Name, Groups);
+
+impl NewEntity<'_> {
+    /// The entity's id.
+    pub fn id(&self) -> Entity {
+        self.entity
+    }
+
+    /// The entity's world.
+    pub fn world(&self) -> &World {
+        self.world
+    }
+
+    /// Whether the entity came with a `C`, or an earlier initialiser gave it one.
+    pub fn has<C: Component>(&self) -> bool {
+        self.world.get::<C>(self.entity).is_some()
+    }
+
+    /// Inserts those of the bundle's components that the entity does not have.
+    pub fn insert(&mut self, bundle: impl Bundle) {
+        let Ok(mut entity) = self.world.get_entity_mut(self.entity) else {
+            return;
+        };
+        match self.basics.take() {
+            Some((basics, Some(parent))) => {
+                entity.insert_if_new((basics, GodotChildOf(parent), bundle))
+            }
+            Some((basics, None)) => entity.insert_if_new((basics, bundle)),
+            None => entity.insert_if_new(bundle),
+        };
+    }
+}
+
+pub(super) fn spawn(world: &mut World, node: Gd<Node>, plan: &Plan, parent: Option<Entity>) {
+    let entity = world.spawn_empty().id();
+    let mut index = world.resource_mut::<NodeEntityIndex>();
+    index.0.insert(node.instance_id_unchecked(), entity);
+    furnish(world, entity, node, plan, parent, false);
+}
+
+pub(super) fn adopt(
+    world: &mut World,
+    entity: Entity,
+    node: Gd<Node>,
+    plan: &Plan,
+    parent: Option<Entity>,
+) {
+    let Ok(adopter) = world.get_entity(entity) else {
+        return;
+    };
+    let (archetype, has_own_name) = (adopter.archetype().id(), adopter.contains::<Name>());
+    let mut transitions = world.resource_mut::<Transitions>();
+    transitions.waiting.swap_remove(&entity);
+    transitions.dowries.insert(entity, archetype);
+    world
+        .entity_mut(entity)
+        .remove::<(AwaitsNode, Groups, GodotChildOf)>();
+    if node.is_instance_valid() && world.get_entity(entity).is_ok() {
+        furnish(world, entity, node, plan, parent, has_own_name);
+        mapping::complete_companions(world, entity);
+    }
+}
+
+fn furnish(
+    world: &mut World,
+    entity: Entity,
+    node: Gd<Node>,
+    plan: &Plan,
+    parent: Option<Entity>,
+    has_own_name: bool,
+) {
+    let handle = GodotNodeHandle::new(&node);
+    world.write_message(SceneTreeMessage::Added {
+        entity,
+        node: handle,
+    });
+    for marker in &plan.markers {
+        (marker.insert)(&mut world.entity_mut(entity));
+    }
+    let mirrored = Mirrored {
+        node: handle,
+        class: plan.class,
+        has_own_name,
+        has_ended: false,
+    };
+    let basics = (handle, mirrored, name_of(&node), Groups::of(&node));
+    let mut new = NewEntity {
+        world,
+        entity,
+        basics: Some((basics, parent)),
+    };
+    for (position, initializer) in plan.initializers.iter().enumerate() {
+        if position > 0 && !(node.is_instance_valid() && new.world.get_entity(entity).is_ok()) {
+            break;
+        }
+        let culprit = || format!("an initialiser of {}", report::describe(&node));
+        report::guard(culprit, || initializer(&node, &mut new));
+    }
+    if new.basics.is_some() {
+        new.insert(());
+    }
+}

@@ -1,0 +1,51 @@
+//! The plugin that every feature builds on.
+
+use bevy_app::{App, Plugin, TaskPoolPlugin};
+use bevy_time::TimePlugin;
+
+use crate::{GodotHost, access::NodeCache, mirror};
+
+/// Installs the scene-tree mirror, [`GodotAccess`](crate::GodotAccess) and the mappings of
+/// derived classes.
+///
+/// Every feature plugin adds this one, and so does [`BevyApp`](crate::BevyApp); adding it again
+/// does nothing. Bevy's `TimePlugin` and `TaskPoolPlugin` come with it if they are absent: inside
+/// Godot once the game has added its own plugins, and in a plain `App` at once.
+#[derive(Debug, Default)]
+pub struct GodotBasePlugin;
+
+impl Plugin for GodotBasePlugin {
+    fn build(&self, app: &mut App) {
+        if app.is_plugin_added::<Self>() {
+            return;
+        }
+        app.init_non_send::<NodeCache>();
+        mirror::install(app);
+        for registration in inventory::iter::<AppRegistration> {
+            (registration.0)(app);
+        }
+        if !app.world().contains_non_send::<GodotHost>() {
+            add_missing_bevy_plugins(app);
+        }
+    }
+
+    fn is_unique(&self) -> bool {
+        false
+    }
+}
+
+pub(crate) fn add_missing_bevy_plugins(app: &mut App) {
+    if !app.is_plugin_added::<TaskPoolPlugin>() {
+        app.add_plugins(TaskPoolPlugin::default());
+    }
+    if !app.is_plugin_added::<TimePlugin>() {
+        app.add_plugins(TimePlugin);
+    }
+}
+
+/// A function that [`GodotBasePlugin`] runs on every app, in no particular order.
+///
+/// Derive macros hand one to `inventory::submit!`, so that a class needs no registration.
+pub struct AppRegistration(pub fn(&mut App));
+
+inventory::collect!(AppRegistration);
