@@ -1,0 +1,84 @@
+//! Events of many types in one order, with no allocation per event.
+
+use std::{
+    any::{Any, TypeId},
+    collections::VecDeque,
+};
+
+use bevy_ecs::prelude::*;
+use bevy_platform::collections::HashMap;
+
+use crate::BridgedEvent;
+
+/// Each type has a lane of its own, and `runs` tells how to interleave them.
+#[derive(Default)]
+pub(crate) struct Queue {
+    lanes: Vec<Box<dyn Lane>>,
+    lane_of: HashMap<TypeId, usize>,
+    runs: Vec<Run>,
+    len: usize,
+}
+
+/// Consecutive events of one type.
+struct Run {
+    event: TypeId,
+    lane: usize,
+    len: usize,
+}
+
+trait Lane: Any + Send + Sync {
+    fn trigger(&mut self, count: usize, world: &mut World);
+}
+
+impl<E: BridgedEvent> Lane for VecDeque<E> {
+    fn trigger(&mut self, count: usize, world: &mut World) {
+        for event in self.drain(..count) {
+            world.trigger(event);
+            // As with `Commands::trigger`, the next observer sees this one's commands applied.
+            world.flush();
+        }
+    }
+}
+
+impl Queue {
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    #[inline]
+    pub fn push<E: BridgedEvent>(&mut self, event: E) {
+        let lane = match self.runs.last_mut() {
+            Some(run) if run.event == TypeId::of::<E>() => {
+                run.len += 1;
+                run.lane
+            }
+            _ => self.start_run::<E>(),
+        };
+        let lane: &mut dyn Any = &mut *self.lanes[lane];
+        let lane: &mut VecDeque<E> = lane.downcast_mut().expect("lanes are found by type");
+        lane.push_back(event);
+        self.len += 1;
+    }
+
+    /// Triggers every event, and keeps the memory for reuse.
+    pub fn trigger_all(&mut self, world: &mut World) {
+        self.len = 0;
+        for run in self.runs.drain(..) {
+            self.lanes[run.lane].trigger(run.len, world);
+        }
+    }
+
+    fn start_run<E: BridgedEvent>(&mut self) -> usize {
+        let event = TypeId::of::<E>();
+        let lane = *self.lane_of.entry(event).or_insert_with(|| {
+            self.lanes.push(Box::new(VecDeque::<E>::new()));
+            self.lanes.len() - 1
+        });
+        self.runs.push(Run {
+            event,
+            lane,
+            len: 1,
+        });
+        lane
+    }
+}

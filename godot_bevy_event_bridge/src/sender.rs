@@ -1,0 +1,153 @@
+//! Sending from Rust.
+
+use std::{
+    any::type_name,
+    mem::{replace, swap, take},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
+
+use bevy_ecs::prelude::*;
+use godot::prelude::*;
+use godot_bevy_core::{BevyApp, report};
+
+use crate::{queue::Queue, script::Bridge};
+
+/// An event that can be triggered with nothing but itself, as every derived one can.
+pub trait BridgedEvent: for<'a> Event<Trigger<'a>: Default> {}
+
+impl<E: for<'a> Event<Trigger<'a>: Default>> BridgedEvent for E {}
+
+/// Sends `event` to the observers of `app`, and returns whether it was accepted.
+///
+/// It arrives in the app's next `First`, or in its first one if the app has not started. Off the
+/// main thread, use a [`GodotEventSender`].
+#[inline]
+pub fn send_event(app: &Gd<BevyApp>, event: impl BridgedEvent) -> bool {
+    app.is_instance_valid() && app.bind().send_event(event)
+}
+
+/// Adds [`send_event`] to `BevyApp` as a method.
+pub trait BevyAppEventExt {
+    /// Sends `event` to this app's observers, and returns whether it was accepted.
+    fn send_event(&self, event: impl BridgedEvent) -> bool;
+}
+
+impl BevyAppEventExt for BevyApp {
+    #[inline]
+    fn send_event(&self, event: impl BridgedEvent) -> bool {
+        self.with_event_handler(|bridge: &Bridge| bridge.sender.send(event).is_ok())
+    }
+}
+
+/// Sends events to one app from any thread. Clone this resource to take it along.
+#[derive(Resource, Clone)]
+pub struct GodotEventSender(Arc<Mutex<Channel>>);
+
+struct Channel {
+    queue: Queue,
+    limit: usize,
+    /// Whether a refusal has been reported since the last drain.
+    has_overflowed: bool,
+    is_closed: bool,
+}
+
+/// Why an event was not queued.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+pub enum SendError {
+    /// The queue is at its limit until the next frame.
+    #[error(
+        "the event queue is full with {limit} events; send fewer in a frame, \
+         or raise the limit with `App::set_event_limit`"
+    )]
+    Full {
+        /// How many events the queue holds.
+        limit: usize,
+    },
+    /// The app has ended.
+    #[error("the app has ended")]
+    Closed,
+}
+
+impl GodotEventSender {
+    /// How many events may wait for one drain, unless the app sets another limit.
+    pub const DEFAULT_LIMIT: usize = 4_000_000;
+
+    /// Queues `event` for the app's next `First`.
+    ///
+    /// The first event that a full queue refuses in a frame is also reported in the log.
+    #[inline]
+    pub fn send<E: BridgedEvent>(&self, event: E) -> Result<(), SendError> {
+        let mut channel = self.lock();
+        if channel.is_closed {
+            return Err(SendError::Closed);
+        }
+        if channel.queue.len() >= channel.limit {
+            return Err(refuse(channel, type_name::<E>()));
+        }
+        channel.queue.push(event);
+        Ok(())
+    }
+
+    pub(crate) fn set_limit(&self, limit: usize) {
+        self.lock().limit = limit;
+    }
+
+    #[inline]
+    fn lock(&self) -> MutexGuard<'_, Channel> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+#[cold]
+fn refuse(mut channel: MutexGuard<Channel>, event: &str) -> SendError {
+    let error = SendError::Full {
+        limit: channel.limit,
+    };
+    let is_first = !replace(&mut channel.has_overflowed, true);
+    // A script's logger may send an event.
+    drop(channel);
+    if is_first {
+        report::error(format_args!("`{event}` was refused, because {error}"));
+    }
+    error
+}
+
+impl FromWorld for GodotEventSender {
+    fn from_world(world: &mut World) -> Self {
+        let sender = Self(Arc::new(Mutex::new(Channel {
+            queue: Queue::default(),
+            limit: Self::DEFAULT_LIMIT,
+            has_overflowed: false,
+            is_closed: false,
+        })));
+        world.insert_resource(Receiver(sender.clone()));
+        sender
+    }
+}
+
+/// Closes the channel when the world is dropped.
+#[derive(Resource)]
+struct Receiver(GodotEventSender);
+
+impl Drop for Receiver {
+    fn drop(&mut self) {
+        let mut channel = self.0.lock();
+        channel.is_closed = true;
+        let undelivered = take(&mut channel.queue);
+        // An event's own `Drop` may send.
+        drop(channel);
+        drop(undelivered);
+    }
+}
+
+/// Swaps the queue for an empty one, so that what observers send waits for the next frame.
+pub(crate) fn drain(world: &mut World, mut batch: Local<Queue>) {
+    let mut channel = world.resource::<Receiver>().0.lock();
+    if channel.queue.len() == 0 {
+        return;
+    }
+    swap(&mut channel.queue, &mut batch);
+    channel.has_overflowed = false;
+    drop(channel);
+    batch.trigger_all(world);
+}

@@ -1,0 +1,60 @@
+//! Keeps a mapped field and its Godot property in step after the entity is made.
+//!
+//! ```
+//! # use bevy_app::App;
+//! # use bevy_ecs::prelude::*;
+//! use godot_bevy_core::prelude::*;
+//! use godot_bevy_property_sync::prelude::*;
+//!
+//! /// Scripts and animations set `Lamp.brightness`, and read `Lamp.fuel`.
+//! #[derive(Component, Default, GodotNode)]
+//! #[gdbevy(base = Node2D, class_name = Lamp)]
+//! struct Light {
+//!     #[gdbevy(export, sync = two_way)]
+//!     brightness: f32,
+//!     #[gdbevy(export, default = 60.0, sync = to_godot)]
+//!     fuel: f32,
+//! }
+//!
+//! App::new().add_plugins(PropertySyncPlugin);
+//! ```
+
+#[doc(hidden)]
+pub mod mapping;
+mod rule;
+mod tables;
+
+use bevy_app::prelude::*;
+use bevy_ecs::prelude::*;
+use godot_bevy_core::GodotBasePlugin;
+
+use tables::Tables;
+
+/// What most games import.
+pub mod prelude {
+    pub use crate::{PropertySyncPlugin, PropertySyncSet};
+}
+
+/// Syncs the fields that have `sync = two_way` or `sync = to_godot`, in [`PropertySyncSet`].
+#[derive(Debug, Default)]
+pub struct PropertySyncPlugin;
+
+impl Plugin for PropertySyncPlugin {
+    fn build(&self, app: &mut App) {
+        app.add_plugins(GodotBasePlugin)
+            .add_systems(PreUpdate, tables::read.in_set(PropertySyncSet::Read))
+            .add_systems(PostUpdate, tables::write.in_set(PropertySyncSet::Write))
+            // A game may suspend the two sets, but the messages that this reads do not wait.
+            .add_systems(PreUpdate, tables::catch_up.before(PropertySyncSet::Read));
+        Tables::of(app).enable();
+    }
+}
+
+/// When properties are synced: once each per render frame, paused or not.
+#[derive(SystemSet, Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum PropertySyncSet {
+    /// In `PreUpdate`: imports Godot's edits into the two-way fields that Bevy has not edited.
+    Read,
+    /// In `PostUpdate`: publishes Bevy's edits.
+    Write,
+}

@@ -1,0 +1,181 @@
+//! The nodes of one class, for one of its components, and which of them need a look.
+
+use std::{cell::RefCell, mem::take, sync::Arc};
+
+use bevy_ecs::{
+    entity::EntityIndexMap, entity_disabling::Disabled, lifecycle::RemovedComponentEntity,
+    message::MessageCursor, prelude::*,
+};
+use godot::prelude::*;
+use godot_bevy_core::mapping::RustNode;
+
+use super::{
+    field::{Fields, Pair},
+    live::Inbox,
+};
+use crate::tables::Table;
+
+type ChangedQuery<C> = QueryState<(Entity, &'static C), (Changed<C>, Allow<Disabled>)>;
+
+pub struct LiveTable<Class: RustNode, C: Component, F: Fields<Class, C>> {
+    fields: F,
+    inbox: Arc<Inbox>,
+    state: RefCell<State<Class, C, F::Snapshots>>,
+}
+
+struct State<Class: RustNode, C: Component, Snapshots> {
+    rows: EntityIndexMap<Row<Class, Snapshots>>,
+    /// Whether the class has two-way fields that do not report their edits.
+    is_polled: bool,
+    /// Entities with an edit of Bevy's that change detection may not show.
+    unpublished: Vec<Entity>,
+    changed: Option<ChangedQuery<C>>,
+    removals: MessageCursor<RemovedComponentEntity>,
+}
+
+struct Row<Class: RustNode, Snapshots> {
+    node: Gd<Class>,
+    snapshots: Snapshots,
+}
+
+impl<Class: RustNode, C: Component, F: Fields<Class, C>> LiveTable<Class, C, F> {
+    pub fn new(fields: F) -> Self {
+        Self {
+            fields,
+            inbox: Arc::default(),
+            state: RefCell::new(State {
+                rows: EntityIndexMap::default(),
+                is_polled: false,
+                unpublished: Vec::new(),
+                changed: None,
+                removals: MessageCursor::default(),
+            }),
+        }
+    }
+
+    /// Starts to sync a node. Unless the component was `built` from it, Bevy's values win.
+    pub fn bind(&self, world: &World, entity: Entity, mut node: Gd<Class>, built: Option<&C>) {
+        // An earlier removal is not about this binding.
+        self.note_removals(world);
+        let mut state = self.state.borrow_mut();
+        let pair = self.pair(entity, &node);
+        let mut class = node.bind_mut();
+        state.is_polled = self.fields.arm(&mut class, &pair);
+        let snapshots = built.map(|component| self.fields.seed(&mut class, component));
+        drop(class);
+        if snapshots.is_none() {
+            state.unpublished.push(entity);
+        }
+        let snapshots = snapshots.unwrap_or_default();
+        state.rows.insert(entity, Row { node, snapshots });
+    }
+
+    fn pair(&self, entity: Entity, node: &Gd<Class>) -> Pair<'_> {
+        Pair {
+            entity,
+            node: node.instance_id_unchecked(),
+            inbox: &self.inbox,
+        }
+    }
+
+    /// Returns whether an edit of Bevy's blocked one of Godot's.
+    fn import(
+        &self,
+        world: &mut World,
+        entity: Entity,
+        row: &mut Row<Class, F::Snapshots>,
+    ) -> bool {
+        if !is_usable(&row.node) {
+            return false;
+        }
+        let pair = self.pair(entity, &row.node);
+        let mut class = row.node.bind_mut();
+        self.fields.arm(&mut class, &pair);
+        self.fields
+            .import(&mut row.snapshots, &mut class, world, &pair)
+    }
+
+    #[inline]
+    fn publish(&self, entity: Entity, component: &C, row: &mut Row<Class, F::Snapshots>) {
+        if self.fields.has_bevy_edit(&row.snapshots, component) && is_usable(&row.node) {
+            let pair = self.pair(entity, &row.node);
+            self.fields.publish(
+                &mut row.snapshots,
+                &mut row.node.bind_mut(),
+                component,
+                &pair,
+            );
+        }
+    }
+}
+
+impl<Class: RustNode, C: Component, F: Fields<Class, C>> Table for LiveTable<Class, C, F> {
+    fn unbind(&self, entity: Entity) {
+        self.state.borrow_mut().rows.swap_remove(&entity);
+    }
+
+    fn note_removals(&self, world: &World) {
+        let State { rows, removals, .. } = &mut *self.state.borrow_mut();
+        let removed = world
+            .component_id::<C>()
+            .and_then(|id| world.removed_components().get(id));
+        let Some(removed) = removed else { return };
+        for entity in removals.read(removed) {
+            if let Some(row) = rows.get_mut(&Entity::from(entity.clone())) {
+                row.snapshots = Default::default();
+            }
+        }
+    }
+
+    fn read(&self, world: &mut World) {
+        let state = &mut *self.state.borrow_mut();
+        let mut edited = take(&mut *self.inbox.lock());
+        if state.is_polled {
+            for (&entity, Row { node, snapshots }) in &mut state.rows {
+                if node.is_instance_valid()
+                    && self.fields.has_godot_edit(snapshots, &mut node.bind_mut())
+                {
+                    edited.push(entity);
+                }
+            }
+        }
+        // A node reports each of its fields.
+        edited.dedup();
+        edited.retain(|entity| {
+            let row = state.rows.get_mut(entity);
+            row.is_some_and(|row| self.import(world, *entity, row))
+        });
+        // What is left was blocked. Should Bevy take its edit back, Godot's must not be forgotten.
+        state.unpublished.extend(&edited);
+        if !state.is_polled {
+            self.inbox.lock().extend(edited);
+        }
+    }
+
+    fn write(&self, world: &mut World) {
+        let State {
+            rows,
+            unpublished,
+            changed,
+            ..
+        } = &mut *self.state.borrow_mut();
+        for entity in unpublished.drain(..) {
+            if let (Some(row), Some(component)) = (rows.get_mut(&entity), world.get(entity)) {
+                self.publish(entity, component, row);
+            }
+        }
+        if rows.is_empty() {
+            return;
+        }
+        let changed = changed.get_or_insert_with(|| world.query_filtered());
+        changed.iter(world).for_each(|(entity, component)| {
+            if let Some(row) = rows.get_mut(&entity) {
+                self.publish(entity, component, row);
+            }
+        });
+    }
+}
+
+fn is_usable<Class: RustNode>(node: &Gd<Class>) -> bool {
+    node.is_instance_valid() && !node.upcast_ref::<Node>().is_queued_for_deletion()
+}

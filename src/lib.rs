@@ -1,0 +1,71 @@
+//! Bevy's ECS inside Godot 4. Designers author scenes; programmers write gameplay as systems.
+//!
+//! This crate bundles the godot_bevy plugins, each behind the Cargo feature of its name, and
+//! re-exports their core.
+//!
+//! ```no_run
+//! use bevy::prelude::*;
+//! use godot_bevy::prelude::*;
+//!
+//! #[bevy_app]
+//! fn build(app: &mut App) {
+//!     app.add_plugins(GodotCorePlugins).add_systems(Update, greet);
+//! }
+//!
+//! fn greet(nodes: Query<&Name, Added<GodotNodeHandle>>) {
+//!     for name in &nodes {
+//!         info!("{name} has an entity");
+//!     }
+//! }
+//! ```
+
+use bevy_app::{PluginGroup, PluginGroupBuilder};
+
+#[cfg(feature = "attachable")]
+pub use godot_bevy_attachable as attachable;
+pub use godot_bevy_core::*;
+#[cfg(feature = "event_bridge")]
+pub use godot_bevy_event_bridge::{self as event_bridge, send_event};
+#[cfg(feature = "property_sync")]
+pub use godot_bevy_property_sync as property_sync;
+
+/// What most games import. It adds no clash to `bevy::prelude::*` and `godot::prelude::*`.
+pub mod prelude {
+    #[cfg(feature = "attachable")]
+    pub use godot_bevy_attachable::prelude::*;
+    pub use godot_bevy_core::prelude::*;
+    #[cfg(feature = "event_bridge")]
+    pub use godot_bevy_event_bridge::prelude::*;
+    #[cfg(feature = "property_sync")]
+    pub use godot_bevy_property_sync::prelude::*;
+
+    pub use crate::{GodotCorePlugins, GodotDefaultPlugins};
+}
+
+/// The core with live property sync, the event bridge and attachable components, as far as their
+/// Cargo features are on.
+#[derive(Debug, Default)]
+pub struct GodotCorePlugins;
+
+impl PluginGroup for GodotCorePlugins {
+    fn build(self) -> PluginGroupBuilder {
+        let group = PluginGroupBuilder::start::<Self>().add(GodotBasePlugin);
+        #[cfg(feature = "property_sync")]
+        let group = group.add(property_sync::PropertySyncPlugin);
+        #[cfg(feature = "event_bridge")]
+        let group = group.add(event_bridge::EventBridgePlugin);
+        #[cfg(feature = "attachable")]
+        let group = group.add(attachable::AttachablePlugin);
+        group
+    }
+}
+
+/// [`GodotCorePlugins`], and every other plugin whose Cargo feature is on.
+#[derive(Debug, Default)]
+pub struct GodotDefaultPlugins;
+
+impl PluginGroup for GodotDefaultPlugins {
+    fn build(self) -> PluginGroupBuilder {
+        PluginGroupBuilder::start::<Self>().add_group(GodotCorePlugins)
+    }
+}
