@@ -1,0 +1,130 @@
+//! `cargo xtask godot-test`: runs the test kit, and judges what it cannot see from inside.
+
+use std::io::Write;
+
+use anyhow::Result;
+
+use crate::{
+    godot::{self, Godot},
+    workspace,
+};
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Tally {
+    pub passed: usize,
+    pub failed: usize,
+}
+
+/// Shows a line for each test, and Godot's own output only where something failed. A fault of the
+/// run as a whole counts as one failure.
+pub fn run(godot: &Godot, filter: &str, out: &mut impl Write) -> Result<Tally> {
+    let mut command = godot.project(&workspace::root().join("itest/godot"))?;
+    command.args(godot::HEADLESS).args(["--", filter]);
+
+    let mut tally = Tally::default();
+    let mut is_complete = false;
+    let mut outside_tests = String::new();
+    let mut current_test: Option<String> = None;
+    let status = godot::stream(command, |line| {
+        let verdict = line
+            .strip_prefix("test ")
+            .and_then(|it| it.rsplit_once(" ... "));
+        match (&mut current_test, verdict) {
+            (Some(output), Some((_, verdict @ ("ok" | "FAILED")))) => {
+                if verdict == "ok" {
+                    tally.passed += 1;
+                } else {
+                    tally.failed += 1;
+                    write!(out, "{output}")?;
+                }
+                writeln!(out, "{line}")?;
+                current_test = None;
+            }
+            (Some(output), _) => output.extend([line, "\n"]),
+            (None, _) if line.starts_with("run ") => current_test = Some(format!("{line}\n")),
+            (None, _) if line == tally.to_string() => is_complete = true,
+            (None, _) => outside_tests.extend([line, "\n"]),
+        }
+        Ok(())
+    })?;
+
+    let fault = if !is_complete {
+        Some(format!("Godot ended before the tests did, with {status}"))
+    } else if godot::has_problem(&outside_tests) {
+        Some("Godot reported a problem outside the tests".to_owned())
+    } else if status.code() != Some((tally.failed > 0).into()) {
+        Some(format!("Godot ended with {status}"))
+    } else {
+        None
+    };
+    if let Some(fault) = fault {
+        tally.failed += 1;
+        writeln!(
+            out,
+            "{outside_tests}{}FAILED: {fault}",
+            current_test.unwrap_or_default()
+        )?;
+    }
+    writeln!(out, "{tally}")?;
+    Ok(tally)
+}
+
+impl std::fmt::Display for Tally {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "{} passed, {} failed", self.passed, self.failed)
+    }
+}
+
+/// Runs the tests in `itest` that are meant to fail.
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[track_caller]
+    fn fails(test: &str, reason: &str) {
+        let mut output = Vec::new();
+        let filter = format!("testkit::meant_to_fail::{test}");
+        let tally = run(godot::tests::ready(), &filter, &mut output).unwrap();
+        let output = String::from_utf8(output).unwrap();
+        assert!(tally.failed > 0, "{output}");
+        assert!(output.contains(reason), "`{reason}` is not in:\n{output}");
+        assert!(output.ends_with(&format!("{tally}\n")));
+    }
+
+    #[test]
+    fn a_test_fails_on_an_assertion_or_a_panic() {
+        fails("assertion", "- panicked: assertion `left == right` failed");
+        fails("panic_in_system", "stopped after a panic: on purpose");
+        fails("missing_message", "- panicked: expected one message");
+    }
+
+    #[test]
+    fn a_test_fails_on_a_timeout() {
+        fails("endless_wait", "- timed out after 1s");
+        fails("blocked_thread", "while blocking the main thread");
+    }
+
+    #[test]
+    fn a_test_fails_on_an_unexpected_message() {
+        fails("engine_error", "- unexpected ERROR: Node not found");
+        fails("script_error", "- unexpected SCRIPT ERROR:");
+        fails("warning", "- unexpected WARNING: on purpose");
+    }
+
+    #[test]
+    fn a_run_fails_on_a_leak() {
+        fails("leaked_object", "ObjectDB instances leaked");
+        fails("leaked_node", "- leaked 1 node(s)");
+    }
+
+    #[test]
+    fn a_run_fails_if_godot_ends_early() {
+        fails("crash", "Godot ended before the tests did");
+        fails("quit", "Godot ended before the tests did");
+    }
+
+    #[test]
+    fn a_run_fails_without_a_test() {
+        fails("no_such_test", "no test was executed");
+    }
+}
