@@ -7,23 +7,51 @@ use godot::{classes::Engine, prelude::*};
 /// Counts what the runner has seen. It polls the test after each count.
 #[derive(Default)]
 pub(crate) struct Frames {
-    pub rendered: Cell<u64>,
-    pub stepped: Cell<u64>,
+    rendered: Cell<u64>,
+    stepped: Cell<u64>,
     /// Seconds, before `time_scale`. With `--fixed-fps` it is the same for every frame.
-    pub frame_length: Cell<f64>,
-    /// While the tick rate is being steered: the rate and jitter fix to go back to.
-    usual: Cell<Option<(i32, f64)>>,
+    frame_length: Cell<f64>,
+    /// Seconds that have passed, but that no physics step has covered.
+    left_over: Cell<f64>,
+    /// The tick rate with which the current frame began.
+    opening_rate: Cell<i32>,
+    /// While the tick rate is being steered: the rate to go back to.
+    usual_rate: Cell<Option<i32>>,
 }
 
 impl Frames {
+    pub fn begin(&self) {
+        let mut engine = Engine::singleton();
+        // It moves steps from frame to frame, and at a fixed frame rate there is no jitter to fix.
+        engine.set_physics_jitter_fix(0.0);
+        self.opening_rate.set(engine.get_physics_ticks_per_second());
+    }
+
+    pub fn count_step(&self) {
+        self.stepped.update(|count| count + 1);
+    }
+
+    pub fn count_frame(&self, delta: f64, resume: impl FnOnce()) {
+        let engine = Engine::singleton();
+        if self.rendered.replace(self.rendered.get() + 1) == 0 {
+            self.frame_length
+                .set((engine.get_time_scale() / delta).round().recip());
+        }
+        let fraction = engine.get_physics_interpolation_fraction();
+        self.left_over
+            .set(fraction / f64::from(self.opening_rate.get()));
+        resume();
+        self.opening_rate.set(engine.get_physics_ticks_per_second());
+    }
+
     pub async fn physics_step(&self) {
         next(&self.stepped).await;
     }
 
     pub async fn frame(&self) {
-        match self.usual.get() {
-            Some(_) => self.frame_with_steps(1).await,
-            None => next(&self.rendered).await,
+        match self.usual_rate.get() {
+            Some(_) if !Engine::singleton().is_in_physics_frame() => self.frame_with_steps(1).await,
+            _ => next(&self.rendered).await,
         }
     }
 
@@ -35,18 +63,15 @@ impl Frames {
             !engine.is_in_physics_frame(),
             "await `frame` first: this one has begun"
         );
-        let current_rate = engine.get_physics_ticks_per_second();
-        let usual = self
-            .usual
-            .get()
-            .unwrap_or((current_rate, engine.get_physics_jitter_fix()));
         let length = self.frame_length.get();
-        let left_over = engine.get_physics_interpolation_fraction() / f64::from(current_rate);
-        let Some(rate) = tick_rate(steps, length, left_over) else {
+        let Some(rate) = tick_rate(steps, length, self.left_over.get()) else {
             panic!("Godot steps physics at least once a second, so it cannot wait any longer");
         };
-        self.usual.set(Some(usual));
-        engine.set_physics_jitter_fix(0.0);
+        let usual_rate = self
+            .usual_rate
+            .get()
+            .unwrap_or(engine.get_physics_ticks_per_second());
+        self.usual_rate.set(Some(usual_rate));
         engine.set_physics_ticks_per_second(rate);
 
         let before = self.stepped.get();
@@ -57,17 +82,17 @@ impl Frames {
             "the frame had {taken} physics steps, not {steps}; is Godot running with `--fixed-fps`?"
         );
         if steps == 1 && rate == length.recip().round() as i32 {
-            self.usual.set(None);
-            engine.set_physics_ticks_per_second(usual.0);
-            engine.set_physics_jitter_fix(usual.1);
+            self.usual_rate.set(None);
+            engine.set_physics_ticks_per_second(usual_rate);
         }
     }
 
-    /// Uses up the time that frames without a step have left over.
-    pub async fn settle(&self) {
-        self.frame().await;
-        while self.usual.get().is_some() {
-            self.frame().await;
+    /// Finishes the current frame, uses up the time that is left over, and returns to `rate`.
+    pub async fn settle(&self, rate: i32) {
+        next(&self.rendered).await;
+        self.usual_rate.set(Some(rate));
+        while self.usual_rate.get().is_some() {
+            self.frame_with_steps(1).await;
         }
     }
 }

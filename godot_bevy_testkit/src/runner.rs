@@ -40,32 +40,31 @@ impl INode for GodotTestRunner {
         let tree = node.get_tree();
         drop(node);
         hold_app_back();
+        self.frames.begin();
         self.run
             .replace(Some(Box::pin(run_all(tree, self.frames.clone()))));
     }
 
     #[func(gd_self)]
     fn physics_process(this: Gd<Self>, _delta: f64) {
-        this.bind().frames.stepped.update(|count| count + 1);
+        this.bind().frames.count_step();
         Self::poll(&this);
     }
 
     #[func(gd_self)]
     fn process(this: Gd<Self>, delta: f64) {
         let frames = this.bind().frames.clone();
-        if frames.rendered.get() == 0 {
-            frames
-                .frame_length
-                .set(Engine::singleton().get_time_scale() / (delta.recip()).round());
-        }
         let runner = this.clone();
         let end_frame = this.linked_callable("end_frame", move |_| {
-            frames.rendered.update(|count| count + 1);
-            Self::poll(&runner);
+            frames.count_frame(delta, || Self::poll(&runner));
         });
         // Timers fire after Godot's deferred calls, so a call that one defers is the very last
         // thing in the frame: after tweens, scene changes and queued deletions.
-        let mut timer = this.get_tree().create_timer(f64::MIN);
+        let mut timer = this
+            .get_tree()
+            .create_timer_ex(0.0)
+            .ignore_time_scale(true)
+            .done();
         timer.connect_flags("timeout", &end_frame, ConnectFlags::DEFERRED);
     }
 }
@@ -153,10 +152,9 @@ async fn run_one(
         for mut guest in guests.iter_shared().filter(|it| !residents.contains(it)) {
             guest.queue_free();
         }
-        frames.settle().await;
+        frames.settle(tick_rate).await;
     }
     engine.set_time_scale(time_scale);
-    engine.set_physics_ticks_per_second(tick_rate);
 
     let unexpected = log.take(|entry| entry.is_problem);
     problems.extend(unexpected.iter().map(|text| format!("unexpected {text}")));

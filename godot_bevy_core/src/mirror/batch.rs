@@ -16,6 +16,7 @@ use super::{
     components::name_of,
     departures::{self, Transitions},
     new_entity,
+    relationship::unlist_if_despawned,
     watcher::{self, Change, Changes, Journal, Watcher},
 };
 
@@ -216,4 +217,5 @@ fn link(world: &mut World, entity: Entity, parent: Option<Entity>) {
         Some(parent) => world.entity_mut(entity).insert(GodotChildOf(parent)),
         None => world.entity_mut(entity).remove::<GodotChildOf>(),
     };
+    unlist_if_despawned(world, entity, parent);
 }

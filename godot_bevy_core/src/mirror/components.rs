@@ -1,9 +1,14 @@
 //! The plain components of a mirrored entity.
 
-use bevy_ecs::{lifecycle::HookContext, prelude::*, world::DeferredWorld};
+use bevy_ecs::{
+    entity::{ComponentCloneCtx, SourceComponent},
+    lifecycle::HookContext,
+    prelude::*,
+    world::DeferredWorld,
+};
 use godot::prelude::*;
 
-use super::{GodotNodeHandle, SceneTreeMessage, classes::ClassIndex};
+use super::{GodotChildOf, GodotChildren, GodotNodeHandle, SceneTreeMessage, classes::ClassIndex};
 
 /// Lets an entity outlive its node.
 ///
@@ -52,7 +57,7 @@ impl<S: Into<String>> FromIterator<S> for Groups {
 
 /// On an entity from when it takes its node until it loses what the mirror gave it.
 #[derive(Component, Clone, Copy)]
-#[component(on_remove = announce_removal, clone_behavior = Ignore)]
+#[component(on_remove = announce_removal, clone_behavior = Custom(unlink_clone))]
 pub(crate) struct Mirrored {
     pub(super) node: GodotNodeHandle,
     pub(super) class: ClassIndex,
@@ -71,6 +76,17 @@ fn announce_removal(mut world: DeferredWorld, HookContext { entity, .. }: HookCo
     {
         world.write_message(SceneTreeMessage::Removed { entity, node });
     }
+}
+
+/// A clone has no node, but Bevy would still make it a child of the original's parent.
+fn unlink_clone(_: &SourceComponent, context: &mut ComponentCloneCtx) {
+    let clone = context.target();
+    context.queue_deferred(move |world, _| {
+        world.flush();
+        if let Ok(mut clone) = world.get_entity_mut(clone) {
+            clone.remove::<(GodotChildOf, GodotChildren)>();
+        }
+    });
 }
 
 pub(super) fn name_of(node: &Node) -> Name {

@@ -5,7 +5,7 @@ use godot::prelude::*;
 
 use super::{
     AwaitsNode, GodotChildOf, GodotNodeHandle, Groups, Mirrored, NodeEntityIndex, SceneTreeMessage,
-    classes::Plan, components::name_of, departures::Transitions,
+    classes::Plan, components::name_of, departures::Transitions, relationship::unlist_if_despawned,
 };
 use crate::{mapping, report};
 
@@ -118,4 +118,5 @@ fn furnish(
     if new.basics.is_some() {
         new.insert(());
     }
+    unlist_if_despawned(world, entity, parent);
 }

@@ -10,7 +10,6 @@ use bevy_ecs::{
 ///
 /// The mirror writes this; to change it, move the node. Bevy's `ChildOf` stays the game's own.
 #[derive(Component, Debug, Clone, Copy, PartialEq, Eq)]
-#[component(clone_behavior = Ignore)]
 #[relationship(relationship_target = GodotChildren)]
 pub struct GodotChildOf(pub Entity);
 
@@ -46,6 +45,20 @@ impl<'a> IntoIterator for &'a GodotChildren {
 
     fn into_iter(self) -> Self::IntoIter {
         self.0.iter()
+    }
+}
+
+/// Call after inserting a [`GodotChildOf`]. If an `Add` observer has despawned the child, Bevy has
+/// still listed it afterwards.
+pub(super) fn unlist_if_despawned(world: &mut World, child: Entity, parent: Option<Entity>) {
+    if world.get_entity(child).is_err()
+        && let Some(Ok(mut parent)) = parent.map(|parent| world.get_entity_mut(parent))
+        && let Some(mut children) = parent.get_mut::<GodotChildren>()
+    {
+        children.0.remove(child);
+        if children.is_empty() {
+            parent.remove::<GodotChildren>();
+        }
     }
 }
 

@@ -1,0 +1,4 @@
+//! The order of schedules, and time.
+
+mod schedules;
+mod time;

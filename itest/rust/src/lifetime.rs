@@ -1,0 +1,6 @@
+//! How apps begin, fail and end.
+
+mod apps;
+mod failures;
+mod quitting;
+mod resources;

@@ -1,0 +1,139 @@
+use godot_bevy::GodotHost;
+
+use crate::support::*;
+
+fn entity_in(app: &Gd<BevyApp>, node: &Gd<Node>) -> Option<Entity> {
+    BevyApp::with_world(app, |world| {
+        world.resource::<NodeEntityIndex>().get(node.instance_id())
+    })
+    .unwrap()
+}
+
+/// Notes each `Update`, and each `AppExit` that `Last` sees.
+fn traced(trace: &Trace<&'static str>) -> impl FnOnce(&mut App) {
+    let trace = trace.clone();
+    move |app| {
+        app.add_systems(Update, trace.note("update"))
+            .add_systems(Last, move |mut exits: MessageReader<AppExit>| {
+                exits.read().for_each(|_| trace.push("exit"))
+            });
+    }
+}
+
+#[godot_test]
+async fn an_app_added_late_has_its_own_mirror_of_the_whole_tree(test: TestContext) {
+    let shared = test.add(node("Shared"));
+    test.frames(3).await;
+    let second = test.add_app(|_| {});
+    let helper = under(&second, node("Helper"));
+    test.frame().await;
+    for app in [&test.app(), &second] {
+        assert!(entity_in(app, &shared).is_some() && entity_in(app, &helper).is_some());
+        assert_eq!(entity_in(app, &second.clone().upcast()), None);
+    }
+    assert_eq!(test.component::<GodotChildOf>(&helper), None);
+
+    let in_second = entity_in(&second, &shared).unwrap();
+    test.world(|world| {
+        world.despawn(
+            world
+                .resource::<NodeEntityIndex>()
+                .get(shared.instance_id())
+                .unwrap(),
+        )
+    });
+    test.frames(2).await;
+    assert!(BevyApp::with_world(&second, |world| world.get_entity(in_second).is_err()).unwrap());
+}
+
+#[godot_test]
+async fn a_reparented_app_runs_on(test: TestContext) {
+    let trace = Trace::new();
+    let mut app = test.add_app(traced(&trace));
+    let home = test.add(node("Home"));
+    test.frame().await;
+    let entity = entity_in(&app, &home);
+    app.reparent(&home);
+    test.frame().await;
+    assert_eq!(trace.take(), ["update"; 2]);
+    assert_eq!(entity_in(&app, &home), entity);
+}
+
+#[godot_test]
+async fn an_app_catches_up_after_time_outside_the_tree(test: TestContext) {
+    let app = test.add_app(|_| {});
+    let doomed = test.add(node("Doomed"));
+    test.frame().await;
+    let entity = entity_in(&app, &doomed).unwrap();
+    detach(&app);
+    doomed.free();
+    let newcomer = test.add(node("Newcomer"));
+    for _ in 0..1_000 {
+        test.add(node("Passing")).free();
+    }
+    test.frames(2).await;
+    test.add(app.clone());
+    test.frame().await;
+    assert!(entity_in(&app, &newcomer).is_some());
+    assert!(BevyApp::with_world(&app, |world| world.get_entity(entity).is_err()).unwrap());
+}
+
+#[godot_test]
+async fn an_app_replaced_within_a_frame_exits_once_and_frees_no_node(test: TestContext) {
+    let (old, new) = (Trace::new(), Trace::new());
+    let (app, bystander) = (test.add_app(traced(&old)), test.add(node("Bystander")));
+    test.frame().await;
+    test.physics_frame().await;
+    app.free();
+    let app = test.add_app(traced(&new));
+    test.frames(2).await;
+    assert_eq!(old.take(), ["update", "exit"]);
+    assert_eq!(new.take(), ["update"; 2]);
+    assert!(entity_in(&app, &bystander).is_some());
+}
+
+#[godot_test]
+async fn a_system_can_free_its_own_app_or_the_apps_parent(test: TestContext) {
+    for frees_parent in [false, true] {
+        let trace = Trace::new();
+        let parent = test.add(node("Parent"));
+        let mut app = test.add_app(|app| {
+            traced(&trace)(app);
+            app.add_systems(
+                PostUpdate,
+                move |host: NonSend<GodotHost>| match frees_parent {
+                    true => host.node().get_parent().unwrap().free(),
+                    false => host.node().free(),
+                },
+            );
+        });
+        app.reparent(&parent);
+        test.frames(2).await;
+        assert_eq!(trace.take(), ["update", "exit"]);
+        assert!(!app.is_instance_valid());
+    }
+}
+
+#[godot_test]
+async fn an_app_that_never_started_does_not_save(test: TestContext) {
+    let trace = Trace::new();
+    test.add_app(traced(&trace)).free();
+    test.frame().await;
+    assert!(trace.take().is_empty());
+}
+
+#[godot_test]
+async fn a_plugin_can_publish_an_object_for_scripts(test: TestContext) {
+    let (first, second) = (RefCounted::new_gd(), RefCounted::new_gd());
+    test.start(|app| {
+        let host = app.world().non_send::<GodotHost>();
+        host.publish("quests", first.clone());
+        host.publish("quests", second);
+    });
+    test.expect_log(&["ERROR", "two plugins", "`quests`"]);
+    let look_up = || test.run_script("return BevyAppSingleton.get_feature('quests')", &[]);
+    assert_eq!(look_up(), first.to_variant());
+    BevyApp::restart(&test.app()).unwrap();
+    assert!(!look_up().booleanize());
+    assert_eq!(first.get_reference_count(), 1);
+}

@@ -1,0 +1,46 @@
+use bevy::ecs::system::RunSystemOnce;
+use godot_bevy::NodeAccessError;
+
+use super::*;
+
+fn get<T: Inherits<Node>>(
+    test: &TestContext,
+    handle: GodotNodeHandle,
+) -> Result<InstanceId, NodeAccessError> {
+    let look = move |godot: GodotAccess| {
+        let found = godot.get::<T>(handle);
+        assert_eq!(godot.try_get::<T>(handle).as_ref(), found.as_ref().ok());
+        found.map(|node| node.instance_id())
+    };
+    test.world(|world| world.run_system_once(look).unwrap())
+}
+
+#[godot_test]
+async fn the_error_says_wrong_class_or_freed(test: TestContext) {
+    let hero = test.add(named(Node2D::new_alloc(), "Hero"));
+    let handle = GodotNodeHandle::new(&hero);
+    test.frame().await;
+    assert_eq!(get::<Node2D>(&test, handle), Ok(hero.instance_id()));
+    let wrong = get::<Node3D>(&test, handle).unwrap_err().to_string();
+    assert!(
+        wrong.contains("Node2D `/root/Test/Hero` is not a Node3D"),
+        "{wrong}"
+    );
+    hero.free();
+    assert!(matches!(
+        get::<Node2D>(&test, handle),
+        Err(NodeAccessError::Freed { .. })
+    ));
+}
+
+#[godot_test]
+async fn a_node_outside_the_tree_is_found_until_it_is_freed(test: TestContext) {
+    let pooled = test.add(node("Pooled"));
+    let handle = GodotNodeHandle::new(&pooled);
+    test.frame().await;
+    assert!(get::<Node>(&test, handle).is_ok());
+    detach(&pooled);
+    assert!(get::<Node>(&test, handle).is_ok());
+    pooled.free();
+    assert!(get::<Node>(&test, handle).is_err());
+}

@@ -1,0 +1,236 @@
+//! Random edits of the tree and the world, against a model of the mirror.
+
+mod tree;
+
+use proptest::{collection::vec, prelude::*};
+
+use crate::{
+    carriers::{Armor, plate},
+    support::*,
+};
+use tree::{Kind, Model, Row};
+
+/// A number picks a node, modulo how many are alive. As a parent, one more picks the test's root.
+#[derive(Debug, Clone, Copy)]
+enum Op {
+    Create(Kind, usize),
+    Move(usize, usize),
+    Detach(usize),
+    Rename(usize),
+    Free(usize),
+    QueueFree(usize),
+    Despawn(usize),
+    Protect(usize),
+    RemoveHandle(usize),
+    SpawnWithHandle(usize, bool),
+    MoveHandle(usize, usize),
+    Frame(u32),
+}
+
+fn op() -> impl Strategy<Value = Op> {
+    let pick = || 0..12_usize;
+    let kind =
+        prop_oneof![5 => Just(Kind::Plain), 1 => Just(Kind::Excluded), 3 => Just(Kind::Carrier)];
+    prop_oneof![
+        5 => (0..=3_u32).prop_map(Op::Frame),
+        8 => (kind, pick()).prop_map(|(kind, parent)| Op::Create(kind, parent)),
+        5 => (pick(), pick()).prop_map(|(node, parent)| Op::Move(node, parent)),
+        2 => pick().prop_map(Op::Detach),
+        2 => pick().prop_map(Op::Rename),
+        1 => pick().prop_map(Op::Free),
+        1 => pick().prop_map(Op::QueueFree),
+        1 => pick().prop_map(Op::Despawn),
+        1 => pick().prop_map(Op::Protect),
+        1 => pick().prop_map(Op::RemoveHandle),
+        2 => (pick(), any::<bool>()).prop_map(|(node, armored)| Op::SpawnWithHandle(node, armored)),
+        1 => (pick(), pick()).prop_map(|(from, to)| Op::MoveHandle(from, to)),
+    ]
+}
+
+#[godot_test(timeout = 3600)]
+async fn the_mirror_matches_a_model_of_the_tree(test: TestContext) {
+    check_model(vec(op(), 0..50), async |ops| {
+        let mut run = Run::start(&test).await;
+        let mut verdict = Ok(());
+        for &op in ops.iter().chain(&[Op::Frame(1), Op::Frame(1)]) {
+            if verdict.is_ok() {
+                verdict = run.apply(op).await;
+            }
+        }
+        for node in run.nodes {
+            if node.is_instance_valid() {
+                node.free();
+            }
+        }
+        test.take_logs(&["WARNING", "was not attached"]);
+        test.take_logs(&["WARNING", "was discarded"]);
+        verdict
+    })
+    .await;
+}
+
+/// The real nodes, by the model's numbers.
+struct Run<'a> {
+    test: &'a TestContext,
+    model: Model,
+    nodes: Vec<Gd<Node>>,
+    /// The world as `PreUpdate` saw it, before the frame freed its queued nodes.
+    seen: Trace<(Vec<Row>, usize)>,
+}
+
+impl<'a> Run<'a> {
+    async fn start(test: &'a TestContext) -> Self {
+        let seen = Trace::new();
+        BevyApp::restart(&test.app()).unwrap();
+        test.start_core(|app| {
+            app.add_systems(PreUpdate, seen.watch(observe));
+        });
+        let root = test.add(node("n0"));
+        test.frame().await;
+        seen.take();
+        let (above, entity) = (
+            test.entity(&test.root()).unwrap(),
+            test.entity(&root).unwrap(),
+        );
+        Self {
+            test,
+            model: Model::new(root.instance_id(), entity, above),
+            nodes: vec![root],
+            seen,
+        }
+    }
+
+    async fn apply(&mut self, op: Op) -> Result<(), String> {
+        let Self {
+            test, model, nodes, ..
+        } = self;
+        let alive = model.alive();
+        let parent = |pick: usize| alive[pick % alive.len()];
+        let chosen = |pick: usize| (alive.len() > 1).then(|| alive[1 + pick % (alive.len() - 1)]);
+        let entity_of = |pick| chosen(pick).and_then(|it| Some((it, model.entity(it)?)));
+        let handle = |node: usize| GodotNodeHandle::new(&nodes[node]);
+        match op {
+            Op::Frame(steps) => return self.frame(steps).await,
+            Op::Create(kind, pick) => {
+                let name = format!("n{}", nodes.len());
+                let new = match kind {
+                    Kind::Plain => node(&name),
+                    Kind::Excluded => excluded(node(&name)),
+                    Kind::Carrier => named(plate(nodes.len() as i32), &name).upcast(),
+                };
+                model.create(new.instance_id(), kind, name, parent(pick));
+                nodes.push(under(&nodes[parent(pick)], new));
+            }
+            Op::Move(pick, to) => {
+                if let Some(it) = chosen(pick).filter(|&it| !model.is_within(parent(to), it)) {
+                    unparent(&nodes[it]);
+                    under(&nodes[parent(to)], nodes[it].clone());
+                    model.set_parent(it, Some(parent(to)));
+                }
+            }
+            Op::Detach(pick) => chosen(pick).into_iter().for_each(|it| {
+                unparent(&nodes[it]);
+                model.set_parent(it, None);
+            }),
+            Op::Rename(pick) => chosen(pick)
+                .into_iter()
+                .for_each(|it| nodes[it].set_name(model.rename(it))),
+            Op::Free(pick) => chosen(pick).into_iter().for_each(|it| {
+                nodes[it].clone().free();
+                model.free(it);
+            }),
+            Op::QueueFree(pick) => chosen(pick).into_iter().for_each(|it| {
+                nodes[it].queue_free();
+                model.queue_free(it);
+            }),
+            Op::Despawn(pick) => entity_of(pick).into_iter().for_each(|(it, entity)| {
+                test.world(|world| world.despawn(entity));
+                model.despawn(it);
+            }),
+            Op::Protect(pick) => entity_of(pick).into_iter().for_each(|(it, entity)| {
+                test.insert(&nodes[it], ProtectedNodeEntity);
+                model.protect(entity);
+            }),
+            Op::RemoveHandle(pick) => entity_of(pick).into_iter().for_each(|(it, _)| {
+                test.edit(&nodes[it], |entity| {
+                    entity.remove::<GodotNodeHandle>();
+                });
+                model.remove_handle(it);
+            }),
+            Op::SpawnWithHandle(pick, is_armored) => {
+                if let Some(it) = chosen(pick).filter(|&it| !model.is_carrier(it)) {
+                    let entity = test.world(|world| match is_armored {
+                        true => world.spawn((handle(it), Armor(-1))).id(),
+                        false => world.spawn(handle(it)).id(),
+                    });
+                    model.spawn(entity, is_armored.then_some(-1));
+                    model.give_handle(entity, it, false);
+                }
+            }
+            Op::MoveHandle(from, to) => {
+                if let (Some((from, entity)), Some(to)) = (entity_of(from), chosen(to))
+                    && from != to
+                    && !model.is_carrier(to)
+                {
+                    test.insert(&nodes[from], handle(to));
+                    let was_mirrored = model.remove_handle(from);
+                    model.give_handle(entity, to, was_mirrored);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    async fn frame(&mut self, steps: u32) -> Result<(), String> {
+        // Godot cannot go without a step for ever.
+        let steps = if self.model.count_frame() % 40 == 0 {
+            1
+        } else {
+            steps
+        };
+        self.test.frame_with_steps(steps).await;
+        let (found, indexed) = self.seen.take().remove(0);
+        let expected = self.model.first(&found);
+        let handles = expected.iter().filter(|row| row.node.is_some()).count();
+        ensure_eq("entities", found, expected)?;
+        ensure_eq("index size", indexed, handles + 1)?;
+
+        self.model.free_queued();
+        let alive = (0..self.nodes.len()).filter(|&it| self.nodes[it].is_instance_valid());
+        ensure_eq("live nodes", alive.collect(), self.model.alive())
+    }
+}
+
+fn unparent(node: &Gd<Node>) {
+    if node.get_parent().is_some() {
+        detach(node);
+    }
+}
+
+fn observe(world: &mut World) -> (Vec<Row>, usize) {
+    let mut query = world
+        .query_filtered::<EntityRef, (Without<bevy::ecs::resource::IsResource>, Without<Observer>)>(
+        );
+    let index = world.resource::<NodeEntityIndex>();
+    let row = |entity: EntityRef| {
+        let node = entity.get::<GodotNodeHandle>().map(|it| it.instance_id());
+        let mut children = Vec::from_iter(entity.get::<GodotChildren>().into_iter().flatten());
+        children.sort();
+        Row {
+            entity: entity.id(),
+            node,
+            is_indexed: node.and_then(|id| index.get(id)) == Some(entity.id()),
+            name: entity.get::<Name>().map(Name::to_string),
+            parent: entity.get().map(GodotChildOf::parent),
+            children,
+            armor: entity.get::<Armor>().map(|it| it.0),
+        }
+    };
+    let mut rows: Vec<_> = query
+        .iter(world)
+        .map(row)
+        .filter(|it| it.name.as_deref() != Some("Test"))
+        .collect();
+    rows.sort_by_key(|row| row.entity);
+    (rows, index.len())
+}
