@@ -28,6 +28,8 @@ pub use godot_bevy_core::*;
 pub use godot_bevy_event_bridge::{self as event_bridge, send_event};
 #[cfg(feature = "property_sync")]
 pub use godot_bevy_property_sync as property_sync;
+#[cfg(feature = "signals")]
+pub use godot_bevy_signals as signals;
 
 /// What most games import. It adds no clash to `bevy::prelude::*` and `godot::prelude::*`.
 pub mod prelude {
@@ -38,6 +40,8 @@ pub mod prelude {
     pub use godot_bevy_event_bridge::prelude::*;
     #[cfg(feature = "property_sync")]
     pub use godot_bevy_property_sync::prelude::*;
+    #[cfg(feature = "signals")]
+    pub use godot_bevy_signals::prelude::*;
 
     pub use crate::{GodotCorePlugins, GodotDefaultPlugins};
 }
@@ -66,6 +70,9 @@ pub struct GodotDefaultPlugins;
 
 impl PluginGroup for GodotDefaultPlugins {
     fn build(self) -> PluginGroupBuilder {
-        PluginGroupBuilder::start::<Self>().add_group(GodotCorePlugins)
+        let group = PluginGroupBuilder::start::<Self>().add_group(GodotCorePlugins);
+        #[cfg(feature = "signals")]
+        let group = group.add(signals::GodotSignalsPlugin);
+        group
     }
 }

@@ -29,7 +29,7 @@ use crate::{report, resource_handle};
 
 /// Runs a Bevy app, with its own world, in step with Godot's frames.
 ///
-/// Add it as an autoload named `BevyAppSingleton`. It builds its app when it is ready, with the
+/// Add it as an autoload named `BevyAppSingleton`. It builds its app as it enters the tree, with the
 /// function that has `#[bevy_app]`, and keeps running while the tree is paused.
 #[derive(GodotClass)]
 #[class(base = Node)]
@@ -50,11 +50,13 @@ impl INode for BevyApp {
 
     // These take no bind, so that systems and the scripts they call can use the node.
     #[func(gd_self)]
+    fn enter_tree(this: Gd<Self>) {
+        runner(&this).build_if_unbuilt(&this);
+    }
+
+    #[func(gd_self)]
     fn ready(this: Gd<Self>) {
-        if !Engine::singleton().is_editor_hint() {
-            Self::end_when_godot_quits(&this);
-            runner(&this).build_if_unbuilt(&this);
-        }
+        Self::end_when_godot_quits(&this);
     }
 
     #[func(gd_self)]
@@ -65,6 +67,10 @@ impl INode for BevyApp {
     #[func(gd_self)]
     fn process(this: Gd<Self>, delta: f64) {
         runner(&this).render_frame(&this, delta);
+    }
+
+    fn on_get(&self, property: StringName) -> Option<Variant> {
+        self.get_feature(property).map(|it| it.to_variant())
     }
 
     fn on_notification(&mut self, what: NodeNotification) {
@@ -100,6 +106,13 @@ impl BevyApp {
         self.runner.script_side.send(name, payload)
     }
 
+    /// Sends the entity event that Rust registered as `name` to the entity of `node`. Returns
+    /// whether it was accepted.
+    #[func(rename = send_event_to)]
+    fn send_script_event_to(&self, node: Variant, name: StringName, payload: Variant) -> bool {
+        self.runner.script_side.send_to(&node, name, payload)
+    }
+
     /// Sends one event for each element of an array or a packed array. Returns whether all were
     /// accepted.
     #[func(rename = send_events)]
@@ -107,7 +120,7 @@ impl BevyApp {
         self.runner.script_side.send_many(name, payloads)
     }
 
-    /// The object that a plugin published as `name`, or null.
+    /// The object that a plugin published as `name`, or null. It is also the property `name`.
     #[func]
     pub fn get_feature(&self, name: StringName) -> Option<Gd<Object>> {
         self.runner.script_side.feature(&name.to_string())
@@ -128,7 +141,7 @@ impl BevyApp {
 
     /// Builds this node's app now, with `builder` in place of the `#[bevy_app]` function.
     ///
-    /// Call it before the node is ready, or after [`restart`](Self::restart).
+    /// Call it before the node enters the tree, or after [`restart`](Self::restart).
     pub fn build_with(this: &Gd<Self>, builder: impl FnOnce(&mut App)) -> Result<(), AppError> {
         runner(this).build(this, builder)
     }

@@ -1,4 +1,4 @@
-//! Gets events from scripts, nodes and threads to Bevy's observers.
+//! Gets events from scripts, nodes and threads to Bevy's observers, and from Bevy to scripts.
 //!
 //! ```
 //! # use bevy_app::App;
@@ -18,7 +18,11 @@
 //! Sending is safe at any moment. All events share one queue, and are triggered in order in the
 //! next [`EventBridgeSet::Drain`].
 
+mod app_ext;
+mod decode;
+mod delivery;
 mod describe;
+mod outbound;
 mod queue;
 mod registry;
 mod script;
@@ -26,10 +30,13 @@ mod sender;
 
 use bevy_app::prelude::*;
 use bevy_ecs::prelude::*;
-use godot_bevy_core::{GodotBasePlugin, SceneTreeSet};
+use godot_bevy_core::{GodotBasePlugin, GodotHost, SceneTreeSet};
 
-pub use registry::EventBridgeAppExt;
-pub use sender::{BevyAppEventExt, BridgedEvent, GodotEventSender, SendError, send_event};
+pub use app_ext::EventBridgeAppExt;
+pub use decode::decode;
+pub use delivery::{BridgedEvent, MakeEvent};
+pub use outbound::SignalArguments;
+pub use sender::{BevyAppEventExt, GodotEventSender, SendError, send_event};
 
 /// What most games import.
 pub mod prelude {
@@ -39,22 +46,45 @@ pub mod prelude {
     };
 }
 
-/// Provides [`GodotEventSender`], serves `BevyApp`'s `send_event`, and triggers what they queue in
-/// [`EventBridgeSet::Drain`].
+/// Serves `BevyApp`'s `send_event` through [`EventQueuePlugin`], and publishes the app's `events`
+/// object, whose signals scripts connect to.
 #[derive(Debug, Default)]
 pub struct EventBridgePlugin;
 
 impl Plugin for EventBridgePlugin {
     fn build(&self, app: &mut App) {
-        app.add_plugins(GodotBasePlugin)
-            .init_resource::<GodotEventSender>()
-            .configure_sets(First, EventBridgeSet::Drain.after(SceneTreeSet::Apply))
-            .add_systems(First, sender::drain.in_set(EventBridgeSet::Drain));
+        app.add_plugins(EventQueuePlugin);
     }
 
     // As late as can be, so that other plugins may register names while they finish.
     fn cleanup(&self, app: &mut App) {
-        script::serve(app.world_mut());
+        // A plain `App` has no scripts.
+        if app.world().contains_non_send::<GodotHost>() {
+            outbound::publish(app.world_mut());
+            script::serve(app.world_mut());
+        }
+    }
+}
+
+/// Provides [`GodotEventSender`], and triggers what it queues in [`EventBridgeSet::Drain`].
+///
+/// A plugin whose events should keep their order with all others adds this. Adding it again does
+/// nothing.
+#[derive(Debug, Default)]
+pub struct EventQueuePlugin;
+
+impl Plugin for EventQueuePlugin {
+    fn build(&self, app: &mut App) {
+        if !app.is_plugin_added::<Self>() {
+            app.add_plugins(GodotBasePlugin)
+                .init_resource::<GodotEventSender>()
+                .configure_sets(First, EventBridgeSet::Drain.after(SceneTreeSet::Apply))
+                .add_systems(First, sender::drain.in_set(EventBridgeSet::Drain));
+        }
+    }
+
+    fn is_unique(&self) -> bool {
+        false
     }
 }
 

@@ -8,7 +8,7 @@ use std::{
 use bevy_ecs::prelude::*;
 use bevy_platform::collections::HashMap;
 
-use crate::BridgedEvent;
+use crate::delivery::Delivery;
 
 /// Each type has a lane of its own, and `runs` tells how to interleave them.
 #[derive(Default)]
@@ -30,10 +30,10 @@ trait Lane: Any + Send + Sync {
     fn trigger(&mut self, count: usize, world: &mut World);
 }
 
-impl<E: BridgedEvent> Lane for VecDeque<E> {
+impl<E: Delivery> Lane for VecDeque<E> {
     fn trigger(&mut self, count: usize, world: &mut World) {
         for event in self.drain(..count) {
-            world.trigger(event);
+            event.deliver(world);
             // As with `Commands::trigger`, the next observer sees this one's commands applied.
             world.flush();
         }
@@ -46,7 +46,7 @@ impl Queue {
     }
 
     #[inline]
-    pub fn push<E: BridgedEvent>(&mut self, event: E) {
+    pub fn push<E: Delivery>(&mut self, event: E) {
         let lane = match self.runs.last_mut() {
             Some(run) if run.event == TypeId::of::<E>() => {
                 run.len += 1;
@@ -68,7 +68,7 @@ impl Queue {
         }
     }
 
-    fn start_run<E: BridgedEvent>(&mut self) -> usize {
+    fn start_run<E: Delivery>(&mut self) -> usize {
         let event = TypeId::of::<E>();
         let lane = *self.lane_of.entry(event).or_insert_with(|| {
             self.lanes.push(Box::new(VecDeque::<E>::new()));

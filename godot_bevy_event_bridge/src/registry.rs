@@ -1,93 +1,47 @@
-//! The names under which scripts send events.
+//! The names by which scripts know events, in one direction.
 
-use std::{
-    any::type_name,
-    collections::{BTreeMap, btree_map::Entry},
-};
+use std::{any::type_name, collections::BTreeMap};
 
-use bevy_app::App;
 use bevy_ecs::prelude::*;
-use godot::prelude::*;
 use godot_bevy_core::report;
 
-use crate::{BridgedEvent, GodotEventSender, SendError};
+#[derive(Resource)]
+pub(crate) struct Registry<T: Send + Sync + 'static>(BTreeMap<String, Entry<T>>);
 
-/// Sets up the event bridge. The calls may come before or after the plugin is added.
-pub trait EventBridgeAppExt {
-    /// Lets scripts send an `E` with `send_event(name, payload)`.
-    ///
-    /// `mapper` runs at the script's call, and returns `None` to reject the payload with a warning.
-    /// A name that is taken gives an error and keeps its first event.
-    fn add_godot_event<E: BridgedEvent>(
-        &mut self,
-        name: &str,
-        mapper: impl Fn(Variant) -> Option<E> + Send + Sync + 'static,
-    ) -> &mut Self;
-
-    /// Like [`add_godot_event`](Self::add_godot_event), for an event that converts from its payload
-    /// strictly: an int is not a float, and nothing out of range is clamped.
-    fn add_godot_event_from<E: BridgedEvent + FromGodot>(&mut self, name: &str) -> &mut Self;
-
-    /// Sets how many events may wait for one drain, in place of
-    /// [`GodotEventSender::DEFAULT_LIMIT`].
-    fn set_event_limit(&mut self, limit: usize) -> &mut Self;
-}
-
-impl EventBridgeAppExt for App {
-    fn add_godot_event<E: BridgedEvent>(
-        &mut self,
-        name: &str,
-        mapper: impl Fn(Variant) -> Option<E> + Send + Sync + 'static,
-    ) -> &mut Self {
-        let decoder = Decoder {
-            event: type_name::<E>(),
-            send: Box::new(move |payload, sender| Some(sender.send(mapper(payload)?))),
-        };
-        self.world_mut()
-            .get_resource_or_init::<Registry>()
-            .add(name, decoder);
-        self
-    }
-
-    fn add_godot_event_from<E: BridgedEvent + FromGodot>(&mut self, name: &str) -> &mut Self {
-        self.add_godot_event::<E>(name, |payload| payload.try_to().ok())
-    }
-
-    fn set_event_limit(&mut self, limit: usize) -> &mut Self {
-        self.world_mut()
-            .get_resource_or_init::<GodotEventSender>()
-            .set_limit(limit);
-        self
-    }
-}
-
-#[derive(Resource, Default)]
-pub(crate) struct Registry(pub BTreeMap<String, Decoder>);
-
-pub(crate) struct Decoder {
+pub(crate) struct Entry<T> {
+    /// The name of the event's type.
     pub event: &'static str,
-    /// Gives `None` if the mapper rejects the payload.
-    pub send:
-        Box<dyn Fn(Variant, &GodotEventSender) -> Option<Result<(), SendError>> + Send + Sync>,
+    pub value: T,
 }
 
-impl Registry {
-    fn add(&mut self, name: &str, decoder: Decoder) {
-        let event = decoder.event;
-        match self.0.entry(name.to_owned()) {
-            _ if name.is_empty() => {
-                report::error(format_args!(
-                    "`{event}` is registered with an empty name; give it one"
-                ));
-            }
-            Entry::Occupied(first) => report::error(format_args!(
-                "the event name `{name}` is registered twice, for `{}` and for `{event}`; \
-                 the first stands, so give the second another name",
-                first.get().event
-            )),
-            Entry::Vacant(entry) => {
-                entry.insert(decoder);
-            }
+impl<T: Send + Sync> Default for Registry<T> {
+    fn default() -> Self {
+        Self(BTreeMap::new())
+    }
+}
+
+impl<T: Send + Sync> Registry<T> {
+    /// Returns whether the name could be had.
+    pub fn add<E>(world: &mut World, name: &str, value: T) -> bool {
+        let (event, mut registry) = (type_name::<E>(), world.get_resource_or_init::<Self>());
+        if name.is_empty() {
+            report::error(format_args!(
+                "`{event}` is registered with an empty name; give it one"
+            ));
+            return false;
         }
+        if let Some(Entry { event: first, .. }) = registry.0.get(name) {
+            report::error(format_args!(
+                "the name `{name}` is registered twice, for `{first}` and for `{event}`; \
+                 the first stands, so give the second another name"
+            ));
+            return false;
+        }
+        registry.0.insert(name.to_owned(), Entry { event, value });
+        true
+    }
+
+    pub fn into_entries(self) -> BTreeMap<String, Entry<T>> {
+        self.0
     }
 }

@@ -1,22 +1,24 @@
 //! Sending from scripts.
 
+use std::fmt::Display;
+
 use bevy_ecs::prelude::*;
 use bevy_platform::collections::HashMap;
 use godot::prelude::*;
-use godot_bevy_core::{EventHandler, GodotHost, report};
+use godot_bevy_core::{EventHandler, GodotHost, GodotNodeHandle, report};
 
 use crate::{
-    GodotEventSender,
+    GodotEventSender, SendError,
     describe::describe,
-    registry::{Decoder, Registry},
+    registry::{Entry, Registry},
 };
 
-/// Puts the bridge behind the node's `send_event`. A plain `App` has no node.
+/// Puts the bridge behind the node's `send_event`.
 pub(crate) fn serve(world: &mut World) {
-    if !world.contains_non_send::<GodotHost>() {
-        return;
-    }
-    let registry = world.remove_resource::<Registry>().unwrap_or_default().0;
+    let registry = world
+        .remove_resource::<Registry<Decoder>>()
+        .unwrap_or_default()
+        .into_entries();
     let names: Vec<_> = registry.keys().map(|name| format!("`{name}`")).collect();
     let bridge = Bridge {
         sender: world.resource::<GodotEventSender>().clone(),
@@ -35,72 +37,126 @@ pub(crate) fn serve(world: &mut World) {
 
 pub(crate) struct Bridge {
     pub sender: GodotEventSender,
-    decoders: HashMap<StringName, Decoder>,
+    decoders: HashMap<StringName, Entry<Decoder>>,
     known_names: String,
 }
 
+/// One name under which scripts send.
+pub(crate) enum Decoder {
+    Plain(Box<dyn Fn(Variant, &GodotEventSender) -> Decoded + Send + Sync>),
+    Aimed(Box<dyn Fn(Variant, &GodotEventSender, GodotNodeHandle) -> Decoded + Send + Sync>),
+}
+
+/// `None` if the mapper rejected the payload.
+type Decoded = Option<Result<(), SendError>>;
+
 impl EventHandler for Bridge {
     fn send(&self, name: &StringName, payload: Variant) -> bool {
-        let decoder = self.decoder(name, &payload);
-        decoder.is_some_and(|decoder| self.decode(name, decoder, &payload))
+        let entry = self.look_up(name, &payload);
+        entry.is_some_and(|entry| self.decode(name, entry, None, &payload))
+    }
+
+    fn send_to(&self, node: GodotNodeHandle, name: &StringName, payload: Variant) -> bool {
+        let entry = self.look_up(name, &payload);
+        entry.is_some_and(|entry| self.decode(name, entry, Some(node), &payload))
     }
 
     fn send_many(&self, name: &StringName, payloads: Variant) -> bool {
-        let Some(decoder) = self.decoder(name, &payloads) else {
+        let Some(entry) = self.look_up(name, &payloads) else {
             return false;
         };
         let mut all_accepted = true;
         let is_list = for_each_element(&payloads, |payload| {
-            all_accepted &= self.decode(name, decoder, &payload);
+            all_accepted &= self.decode(name, entry, None, &payload);
         });
         if !is_list {
-            report::warn(format_args!(
-                "the events `{name}` were dropped: `send_events` takes an array or a packed array, \
-                 but got {}",
-                describe(&payloads)
-            ));
+            return dropped(
+                name,
+                &payloads,
+                "`send_events` takes an array or a packed array",
+            );
         }
-        is_list && all_accepted
+        all_accepted
     }
 }
 
 impl Bridge {
     #[inline]
-    fn decoder(&self, name: &StringName, payload: &Variant) -> Option<&Decoder> {
-        let decoder = self.decoders.get(name);
-        if decoder.is_none() {
-            report::warn(format_args!(
-                "the event `{name}` with {} was dropped: no such name was registered with \
-                 `add_godot_event`. Registered names: {}",
-                describe(payload),
-                self.known_names
-            ));
+    fn look_up(&self, name: &StringName, payload: &Variant) -> Option<&Entry<Decoder>> {
+        let entry = self.decoders.get(name);
+        if entry.is_none() {
+            let known = &self.known_names;
+            dropped(
+                name,
+                payload,
+                format_args!("no such name is registered. These are: {known}"),
+            );
         }
-        decoder
+        entry
     }
 
     #[inline]
-    fn decode(&self, name: &StringName, decoder: &Decoder, payload: &Variant) -> bool {
+    fn decode(
+        &self,
+        name: &StringName,
+        Entry {
+            event,
+            value: decoder,
+        }: &Entry<Decoder>,
+        node: Option<GodotNodeHandle>,
+        payload: &Variant,
+    ) -> bool {
         let culprit = || {
             format!(
                 "the mapper of the event `{name}`, given {},",
                 describe(payload)
             )
         };
-        match report::guard(culprit, || (decoder.send)(payload.clone(), &self.sender)) {
-            Some(Some(sent)) => sent.is_ok(),
-            Some(None) => {
-                report::warn(format_args!(
-                    "the event `{name}` was dropped: {} does not convert to `{}`. Types must match \
-                     exactly, so send 1 for an int and 1.0 for a float",
-                    describe(payload),
-                    decoder.event
-                ));
-                false
+        let decoded = match (decoder, node) {
+            (Decoder::Plain(send), None) => {
+                report::guard(culprit, || send(payload.clone(), &self.sender))
             }
+            (Decoder::Aimed(send), Some(node)) => {
+                report::guard(culprit, || send(payload.clone(), &self.sender, node))
+            }
+            (Decoder::Plain(_), Some(_)) => {
+                return dropped(
+                    name,
+                    payload,
+                    "it is not an entity event, so use `send_event`",
+                );
+            }
+            (Decoder::Aimed(_), None) => {
+                return dropped(
+                    name,
+                    payload,
+                    "it is an entity event, so use `send_event_to`",
+                );
+            }
+        };
+        match decoded {
+            Some(Some(sent)) => sent.is_ok(),
+            Some(None) => dropped(
+                name,
+                payload,
+                format_args!(
+                    "that does not convert to `{event}`. A value must be in range and of the exact \
+                     type: 1 for an int, 1.0 for a float"
+                ),
+            ),
             None => false,
         }
     }
+}
+
+/// Warns, and returns `false`.
+#[cold]
+fn dropped(name: &StringName, payload: &Variant, reason: impl Display) -> bool {
+    let payload = describe(payload);
+    report::warn(format_args!(
+        "the event `{name}` with {payload} was dropped: {reason}"
+    ));
+    false
 }
 
 /// Returns whether `list` is an array or a packed array.

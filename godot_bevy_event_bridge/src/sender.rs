@@ -8,14 +8,14 @@ use std::{
 
 use bevy_ecs::prelude::*;
 use godot::prelude::*;
-use godot_bevy_core::{BevyApp, report};
+use godot_bevy_core::{BevyApp, GodotNodeHandle, report};
 
-use crate::{queue::Queue, script::Bridge};
-
-/// An event that can be triggered with nothing but itself, as every derived one can.
-pub trait BridgedEvent: for<'a> Event<Trigger<'a>: Default> {}
-
-impl<E: for<'a> Event<Trigger<'a>: Default>> BridgedEvent for E {}
+use crate::{
+    BridgedEvent, MakeEvent,
+    delivery::{Aimed, Delivery, Plain},
+    queue::Queue,
+    script::Bridge,
+};
 
 /// Sends `event` to the observers of `app`, and returns whether it was accepted.
 ///
@@ -77,14 +77,32 @@ impl GodotEventSender {
     /// The first event that a full queue refuses in a frame is also reported in the log.
     #[inline]
     pub fn send<E: BridgedEvent>(&self, event: E) -> Result<(), SendError> {
+        self.queue(Plain(event), type_name::<E>())
+    }
+
+    /// Queues an event for the entity of `node`, which need not have one yet.
+    ///
+    /// `make` gets that entity when the event is delivered. If there is none by then, the event is
+    /// dropped with a warning.
+    #[inline]
+    pub fn send_to<E: BridgedEvent + EntityEvent>(
+        &self,
+        node: GodotNodeHandle,
+        make: impl MakeEvent<E>,
+    ) -> Result<(), SendError> {
+        self.queue(Aimed { node, make }, type_name::<E>())
+    }
+
+    #[inline]
+    fn queue(&self, delivery: impl Delivery, event: &str) -> Result<(), SendError> {
         let mut channel = self.lock();
         if channel.is_closed {
             return Err(SendError::Closed);
         }
         if channel.queue.len() >= channel.limit {
-            return Err(refuse(channel, type_name::<E>()));
+            return Err(refuse(channel, event));
         }
-        channel.queue.push(event);
+        channel.queue.push(delivery);
         Ok(())
     }
 

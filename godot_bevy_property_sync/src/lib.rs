@@ -19,6 +19,7 @@
 //! App::new().add_plugins(PropertySyncPlugin);
 //! ```
 
+mod binding;
 #[doc(hidden)]
 pub mod mapping;
 mod rule;
@@ -28,24 +29,37 @@ use bevy_app::prelude::*;
 use bevy_ecs::prelude::*;
 use godot_bevy_core::GodotBasePlugin;
 
+pub use binding::BindPropertyExt;
 use tables::Tables;
 
 /// What most games import.
 pub mod prelude {
-    pub use crate::{PropertySyncPlugin, PropertySyncSet};
+    pub use crate::{BindPropertyExt, PropertySyncPlugin, PropertySyncSet};
 }
 
-/// Syncs the fields that have `sync = two_way` or `sync = to_godot`, in [`PropertySyncSet`].
+/// Syncs the fields that have `sync = two_way` or `sync = to_godot`, and the properties that
+/// [`BindPropertyExt`] binds, in [`PropertySyncSet`].
 #[derive(Debug, Default)]
 pub struct PropertySyncPlugin;
 
 impl Plugin for PropertySyncPlugin {
     fn build(&self, app: &mut App) {
         app.add_plugins(GodotBasePlugin)
+            .init_non_send::<binding::Bindings>()
             .add_systems(PreUpdate, tables::read.in_set(PropertySyncSet::Read))
-            .add_systems(PostUpdate, tables::write.in_set(PropertySyncSet::Write))
+            .add_systems(
+                PostUpdate,
+                (tables::write, binding::write)
+                    .chain()
+                    .in_set(PropertySyncSet::Write),
+            )
             // A game may suspend the two sets, but the messages that this reads do not wait.
-            .add_systems(PreUpdate, tables::catch_up.before(PropertySyncSet::Read));
+            .add_systems(
+                PreUpdate,
+                (tables::catch_up, binding::catch_up)
+                    .chain()
+                    .before(PropertySyncSet::Read),
+            );
         Tables::of(app).enable();
     }
 }
@@ -55,6 +69,6 @@ impl Plugin for PropertySyncPlugin {
 pub enum PropertySyncSet {
     /// In `PreUpdate`: imports Godot's edits into the two-way fields that Bevy has not edited.
     Read,
-    /// In `PostUpdate`: publishes Bevy's edits.
+    /// In `PostUpdate`: publishes Bevy's edits, and writes bound properties.
     Write,
 }

@@ -23,15 +23,17 @@ impl GodotHost {
         self.tree.clone()
     }
 
-    /// Chooses who serves the node's `send_event` and `send_events`.
+    /// Chooses who serves the node's `send_event`, `send_event_to` and `send_events`.
     ///
     /// The last handler that is set by the end of `Plugin::cleanup` serves for the app's life.
     pub fn set_event_handler(&mut self, handler: impl EventHandler) {
         self.event_handler = Some(Box::new(handler));
     }
 
-    /// Makes `object` available to scripts as `BevyAppSingleton.get_feature(name)`, until the app
-    /// ends. A name that is taken gives an error and keeps its first object.
+    /// Makes `object` available to scripts as the node's property `name`, and through
+    /// `get_feature(name)`, until the app ends.
+    ///
+    /// A name that is taken gives an error and keeps its first object.
     pub fn publish<T: Inherits<RefCounted> + Inherits<Object>>(&self, name: &str, object: Gd<T>) {
         if !runner(&self.node)
             .script_side

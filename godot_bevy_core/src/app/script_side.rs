@@ -10,15 +10,18 @@ use std::{
 
 use godot::prelude::*;
 
-use crate::report;
+use crate::{GodotNodeHandle, report};
 
-/// Serves `send_event` and `send_events` on a [`BevyApp`](crate::BevyApp).
+/// Serves `send_event`, `send_event_to` and `send_events` on a [`BevyApp`](crate::BevyApp).
 ///
 /// It is called at any moment: from inside the app's own schedules, from inside itself, after the
 /// app has ended and, with `experimental-threads`, from other threads.
 pub trait EventHandler: Any + Send + Sync {
     /// Takes one event, and returns whether it was accepted.
     fn send(&self, name: &StringName, payload: Variant) -> bool;
+
+    /// Takes one event for the entity of `node`, and returns whether it was accepted.
+    fn send_to(&self, node: GodotNodeHandle, name: &StringName, payload: Variant) -> bool;
 
     /// Takes an event for each element of `payloads`, and returns whether all were accepted.
     fn send_many(&self, name: &StringName, payloads: Variant) -> bool;
@@ -38,6 +41,20 @@ impl ScriptSide {
     #[inline]
     pub fn send(&self, name: StringName, payload: Variant) -> bool {
         self.forward(name, payload, |handler, name, it| handler.send(name, it))
+    }
+
+    /// Takes a `Variant`, because gdext would abort the script over an argument of another type.
+    pub fn send_to(&self, node: &Variant, name: StringName, payload: Variant) -> bool {
+        let Ok(node) = node.try_to::<Gd<Node>>().map(GodotNodeHandle::new) else {
+            report::warn(format_args!(
+                "the event `{name}` was dropped: the first argument of `send_event_to` must be a \
+                 node that has not been freed"
+            ));
+            return false;
+        };
+        self.forward(name, payload, move |handler, name, it| {
+            handler.send_to(node, name, it)
+        })
     }
 
     pub fn send_many(&self, name: StringName, payloads: Variant) -> bool {

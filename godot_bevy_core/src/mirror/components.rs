@@ -8,7 +8,7 @@ use bevy_ecs::{
 };
 use godot::prelude::*;
 
-use super::{GodotChildOf, GodotChildren, GodotNodeHandle, SceneTreeMessage, classes::ClassIndex};
+use super::{GodotNodeHandle, SceneTreeMessage, classes::ClassIndex, departures::Transitions};
 
 /// Lets an entity outlive its node.
 ///
@@ -57,7 +57,7 @@ impl<S: Into<String>> FromIterator<S> for Groups {
 
 /// On an entity from when it takes its node until it loses what the mirror gave it.
 #[derive(Component, Clone, Copy)]
-#[component(on_remove = announce_removal, clone_behavior = Custom(unlink_clone))]
+#[component(on_remove = announce_removal, clone_behavior = Custom(note_clone))]
 pub(crate) struct Mirrored {
     pub(super) node: GodotNodeHandle,
     pub(super) class: ClassIndex,
@@ -79,14 +79,9 @@ fn announce_removal(mut world: DeferredWorld, HookContext { entity, .. }: HookCo
 }
 
 /// A clone has no node, but Bevy would still make it a child of the original's parent.
-fn unlink_clone(_: &SourceComponent, context: &mut ComponentCloneCtx) {
+fn note_clone(_: &SourceComponent, context: &mut ComponentCloneCtx) {
     let clone = context.target();
-    context.queue_deferred(move |world, _| {
-        world.flush();
-        if let Ok(mut clone) = world.get_entity_mut(clone) {
-            clone.remove::<(GodotChildOf, GodotChildren)>();
-        }
-    });
+    context.queue_deferred(move |world, _| world.resource_mut::<Transitions>().clones.push(clone));
 }
 
 pub(super) fn name_of(node: &Node) -> Name {

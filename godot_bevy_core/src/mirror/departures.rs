@@ -17,6 +17,8 @@ pub(super) struct Transitions {
     pub newly_waiting: EntityIndexMap<InstanceId>,
     pub leaving: EntityIndexMap<InstanceId>,
     pub dowries: Dowries,
+    /// Clones of mirrored entities, to be taken out of the relationship.
+    pub clones: Vec<Entity>,
 }
 
 impl Transitions {
@@ -90,6 +92,13 @@ fn announce_end(world: &mut World, entity: Entity) -> bool {
 
 /// Sends off the entities that are leaving.
 pub(super) fn dismiss(world: &mut World) {
+    while let Some(clone) = world.resource_mut::<Transitions>().clones.pop() {
+        if let Ok(mut clone) = world.get_entity_mut(clone)
+            && !clone.contains::<Mirrored>()
+        {
+            clone.remove::<(GodotChildOf, GodotChildren)>();
+        }
+    }
     let leaving: Vec<Entity> = world
         .resource::<Transitions>()
         .leaving
