@@ -5,7 +5,7 @@
 mod companions;
 mod property;
 
-use std::any::type_name;
+use std::{any::type_name, cell::LazyCell};
 
 use bevy_app::App;
 use bevy_ecs::prelude::*;
@@ -114,15 +114,18 @@ fn insertion(bundle: impl Bundle) -> Box<dyn FnOnce(&mut NewEntity)> {
     Box::new(|entity| entity.insert(bundle))
 }
 
-/// Puts the components of `mappings` on the entity of each `Class` node, if the class `is_valid`.
+/// Puts the components of `mappings` on the entity of each `Class` node.
+///
+/// The `generated_properties` are checked against the base class when the first node is mirrored.
 pub fn register<Class: RustNode>(
     app: &mut App,
-    is_valid: fn() -> bool,
+    generated_properties: &'static [&'static str],
     mappings: impl Mappings<Class>,
 ) {
     mappings.install(app);
+    let is_valid = LazyCell::new(move || check_property_names::<Class>(generated_properties));
     app.add_node_initializer(move |node: Gd<Class>, entity| {
-        match is_valid().then(|| mappings.build(&node, entity)) {
+        match is_valid.then(|| mappings.build(&node, entity)) {
             Some(Ok(bundle)) => entity.insert(bundle),
             Some(Err(insertions)) => insertions.into_iter().for_each(|insert| insert(entity)),
             None => {}
@@ -134,7 +137,7 @@ pub fn register<Class: RustNode>(
 ///
 /// Godot would let one hide the base class's property, and scenes would then store both under one
 /// name.
-pub fn check_property_names<Class: GodotClass>(properties: &[&str]) -> bool {
+fn check_property_names<Class: GodotClass>(properties: &[&str]) -> bool {
     let (class, base) = (Class::class_id(), Class::Base::class_id());
     let inherited = ClassDb::singleton().class_get_property_list(&base.to_string_name());
     let mut are_free = true;

@@ -17,11 +17,12 @@ use mappings::Storage;
 pub fn generated(class: &Generated) -> TokenStream {
     let (core, name) = (paths::core(), &class.name);
     let definition = class::definition(class);
+    let properties = class.properties.iter().map(|it| &it.name);
     let companions = class::companions(class);
     let mappings = mappings::list(name, &class.components, Storage::Generated);
     let registration = for_each_app(&quote! {
         |__app| {
-            #core::mapping::register::<#name>(__app, #name::__has_valid_properties, #mappings);
+            #core::mapping::register::<#name>(__app, &[#(#properties),*], #mappings);
             #companions
         }
     });
@@ -31,7 +32,7 @@ pub fn generated(class: &Generated) -> TokenStream {
 pub fn hand_written(class: &HandWritten) -> TokenStream {
     let (core, name) = (paths::core(), class.name);
     let mappings = mappings::list(name, &class.components, Storage::HandWritten);
-    for_each_app(&quote!(|__app| #core::mapping::register::<#name>(__app, || true, #mappings)))
+    for_each_app(&quote!(|__app| #core::mapping::register::<#name>(__app, &[], #mappings)))
 }
 
 /// The error, with an empty class so that its uses give no further errors.

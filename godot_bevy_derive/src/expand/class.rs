@@ -17,10 +17,8 @@ pub fn definition(class: &Generated) -> TokenStream {
         visibility,
         ..
     } = class;
-    let core = paths::core();
     let component = &class.components[0].path;
     let summary = format!("Gives its entity the `{}` component.", quote!(#component));
-    let names = class.properties.iter().map(|it| &it.name);
 
     // A group runs until the next one, so the properties without any come first.
     let mut properties: Vec<_> = class.properties.iter().collect();
@@ -44,17 +42,7 @@ pub fn definition(class: &Generated) -> TokenStream {
         #visibility struct #name {
             #[hint(base)]
             __base: ::godot::obj::Base<::godot::classes::#base>,
-            // The editor makes an instance to learn the defaults, so it shows the error too.
-            #[init(val = { #name::__has_valid_properties(); })]
-            __check: (),
             #(#fields,)*
-        }
-
-        impl #name {
-            fn __has_valid_properties() -> bool {
-                static VERDICT: ::std::sync::OnceLock<bool> = ::std::sync::OnceLock::new();
-                *VERDICT.get_or_init(|| #core::mapping::check_property_names::<#name>(&[#(#names),*]))
-            }
         }
     }
 }

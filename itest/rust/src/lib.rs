@@ -1,17 +1,20 @@
 //! The tests that run inside Godot: `cargo xtask godot-test [FILTER]`.
 
 mod carriers;
+mod events;
 mod frame;
+mod grammar;
 mod lifetime;
 mod mirror;
 mod support;
+mod sync;
 mod testkit;
 
 use support::*;
 
 #[bevy_app]
 fn build(app: &mut App) {
-    app.add_plugins(GodotCorePlugins)
+    app.add_plugins(GodotDefaultPlugins)
         .insert_resource(BuiltByDefault);
 }
 

@@ -46,11 +46,11 @@ impl<T: Send + Sync + 'static> Trace<T> {
     }
 
     /// Notes each `T` that is triggered.
-    pub fn of_events(app: &mut App, trace: &Self)
+    pub fn observe(&self, app: &mut App)
     where
         T: Event + Clone,
     {
-        let trace = trace.clone();
+        let trace = self.clone();
         app.add_observer(move |event: On<T>| trace.push(event.event().clone()));
     }
 }
@@ -87,11 +87,6 @@ pub fn detach(node: &Gd<impl Inherits<Node>>) {
 pub fn excluded(mut node: Gd<Node>) -> Gd<Node> {
     node.set_meta("_bevy_exclude", &true.to_variant());
     node
-}
-
-/// A callable for a signal of any arity.
-pub fn handler(mut action: impl FnMut() + 'static) -> Callable {
-    Callable::from_fn("handler", move |_| action())
 }
 
 /// Shorthands for our own tests.

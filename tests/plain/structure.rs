@@ -1,0 +1,61 @@
+//! Rules about the workspace itself.
+
+use bevy::prelude::*;
+use cargo_metadata::MetadataCommand;
+use godot_bevy::prelude::*;
+
+#[test]
+fn the_core_depends_on_no_feature_and_features_only_on_what_they_reuse() {
+    let workspace = MetadataCommand::new().no_deps().exec().unwrap();
+    let is_ours = |name: &str| name.starts_with("godot_bevy_");
+    let mut checked = Vec::new();
+    for package in workspace.packages.iter().filter(|it| is_ours(&it.name)) {
+        let allowed: &[&str] = match package.name.as_str() {
+            "godot_bevy_plugins" => continue,
+            "godot_bevy_derive" => &[],
+            "godot_bevy_core" => &["godot_bevy_derive"],
+            "godot_bevy_signals" => &["godot_bevy_core", "godot_bevy_event_bridge"],
+            _ => &["godot_bevy_core", "godot_bevy_derive"],
+        };
+        for dependency in &package.dependencies {
+            let name = dependency.name.as_str();
+            let is_forbidden = name == "bevy" || (is_ours(name) && !allowed.contains(&name));
+            assert!(!is_forbidden, "{} must not depend on {name}", package.name);
+        }
+        checked.push(package.name.as_str());
+    }
+    assert!(checked.contains(&"godot_bevy_core"));
+}
+
+#[test]
+fn our_systems_have_one_order_among_themselves() {
+    let mut app = App::new();
+    app.add_plugins(GodotDefaultPlugins);
+    let world = app.world_mut();
+    let labels: Vec<_> = world
+        .resource::<Schedules>()
+        .iter()
+        .map(|(_, it)| it.label())
+        .collect();
+    let mut our_systems = 0;
+    for label in labels {
+        world.schedule_scope(label, |world, schedule| {
+            schedule.initialize(world).unwrap();
+            let names = schedule
+                .systems()
+                .unwrap()
+                .map(|(key, it)| (key, it.name().to_string()));
+            let ours: Vec<_> = names
+                .filter(|(_, name)| name.starts_with("godot_bevy"))
+                .collect();
+            let name = |key| ours.iter().find(|(it, _)| *it == key).map(|(_, name)| name);
+            for &(a, b, _) in schedule.graph().conflicting_systems().iter() {
+                if let (Some(a), Some(b)) = (name(a), name(b)) {
+                    panic!("{a} and {b} may run in either order in {label:?}");
+                }
+            }
+            our_systems += ours.len();
+        });
+    }
+    assert!(our_systems > 1, "no system was recognised as ours");
+}
