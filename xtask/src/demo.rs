@@ -14,7 +14,7 @@ pub fn run(godot: &Godot, in_editor: bool) -> Result<()> {
         has_display() || !in_editor,
         "the editor needs a display, but neither DISPLAY nor WAYLAND_DISPLAY is set"
     );
-    workspace::build_libraries()?;
+    workspace::build_libraries(&[])?;
     if !has_display() {
         println!("There is no display, so the demo plays itself.");
         print!("{}", play_headless(godot)?);

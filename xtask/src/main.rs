@@ -1,5 +1,6 @@
 //! The project's commands: `cargo xtask --help`.
 
+mod bench;
 mod demo;
 mod godot;
 mod godot_test;
@@ -30,6 +31,10 @@ enum Task {
         /// Runs only the tests whose names contain this
         filter: Option<String>,
     },
+    /// Times workloads beside godot-bevy 0.12, in release builds
+    Bench(bench::Options),
+    /// Runs the checks that need another build: the tests inside Godot, with threads on
+    ReleaseCheck,
 }
 
 fn main() -> ExitCode {
@@ -45,19 +50,20 @@ fn main() -> ExitCode {
 fn run(task: Task) -> Result<ExitCode> {
     // Before any build, so that a problem with Godot does not take minutes to show.
     let godot = godot::find()?;
-    let filter = match task {
-        Task::Demo { editor } => return demo::run(&godot, editor).map(|()| ExitCode::SUCCESS),
+    match task {
+        Task::Demo { editor } => demo::run(&godot, editor).map(|()| ExitCode::SUCCESS),
+        Task::Bench(options) => bench::run(&godot, &options).map(|()| ExitCode::SUCCESS),
         Task::Test => {
             workspace::cargo(&["test", "--workspace"])?;
-            None
+            test_in_godot(&godot, &[], "")
         }
-        Task::GodotTest { filter } => filter,
-    };
-    workspace::build_libraries()?;
-    let tally = godot_test::run(&godot, &filter.unwrap_or_default(), &mut std::io::stdout())?;
-    Ok(if tally.failed == 0 {
-        ExitCode::SUCCESS
-    } else {
-        ExitCode::FAILURE
-    })
+        Task::GodotTest { filter } => test_in_godot(&godot, &[], &filter.unwrap_or_default()),
+        Task::ReleaseCheck => test_in_godot(&godot, &["--features", "itest/threads"], ""),
+    }
+}
+
+fn test_in_godot(godot: &godot::Godot, build_flags: &[&str], filter: &str) -> Result<ExitCode> {
+    workspace::build_libraries(build_flags)?;
+    let tally = godot_test::run(godot, filter, &mut std::io::stdout())?;
+    Ok(ExitCode::from(u8::from(tally.failed > 0)))
 }

@@ -14,10 +14,10 @@ pub fn root() -> PathBuf {
 }
 
 /// Builds the libraries that Godot loads.
-pub fn build_libraries() -> Result<()> {
+pub fn build_libraries(flags: &[&str]) -> Result<()> {
     // With these flags Cargo resolves the same features as for `cargo test --workspace`, so Bevy
     // and gdext are built once for all commands.
-    cargo(&["build", "--workspace", "--lib", "--examples"])
+    cargo(&[&["build", "--workspace", "--lib", "--examples"], flags].concat())
 }
 
 pub fn cargo(arguments: &[&str]) -> Result<()> {

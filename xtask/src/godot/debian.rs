@@ -10,6 +10,7 @@ use xshell::{Shell, cmd};
 
 const SUITE: &str = "forky";
 pub const EXECUTABLE: &str = "usr/bin/godot";
+pub const TEMPLATE: &str = "godot-template-release";
 
 pub fn is_host() -> bool {
     fs::read_to_string("/etc/os-release").is_ok_and(|it| it.lines().any(|line| line == "ID=debian"))
@@ -76,7 +77,7 @@ fn download(shell: &Shell, apt: &Path) -> Result<()> {
         .with_context(|| format!("apt could not read {mirror}"))?;
     let install = cmd!(
         shell,
-        "apt-get {options...} install --yes --download-only --no-install-recommends godot patchelf"
+        "apt-get {options...} install --yes --download-only --no-install-recommends godot {TEMPLATE} patchelf"
     );
     install
         .quiet()
@@ -85,7 +86,7 @@ fn download(shell: &Shell, apt: &Path) -> Result<()> {
         .with_context(|| format!("apt could not download from {mirror}"))
 }
 
-/// Points the executable at its own loader and libraries. A wrapper script would not do, because
+/// Points the executables at their own loader and libraries. A wrapper script would not do, because
 /// the editor starts games by running its own executable.
 fn relocate(shell: &Shell, staging: &Path, home: &Path) -> Result<()> {
     let libraries = format!("usr/lib/{ARCH}-linux-gnu");
@@ -105,6 +106,7 @@ fn relocate(shell: &Shell, staging: &Path, home: &Path) -> Result<()> {
         .args(["--force-rpath", "--set-rpath"])
         .arg(format!("{0}:{0}/pulseaudio", installed.display()))
         .arg(staging.join(EXECUTABLE))
+        .arg(staging.join(EXECUTABLE).with_file_name(TEMPLATE))
         .run()?;
     // Its own search path would hide that one.
     Ok(patch()

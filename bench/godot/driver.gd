@@ -1,0 +1,31 @@
+## Times whole frames of the workload that WORKLOAD names, and prints their median.
+extends "res://workloads.gd"
+
+var _samples := PackedInt64Array()
+var _sample_began := 0
+
+@onready var _workload := OS.get_environment("WORKLOAD")
+@onready var _is_cycle := _workload.begins_with("cycle")
+@onready var _frames_per_sample := CYCLE if _is_cycle else 1
+@onready var _warm_up := 2 if _is_cycle else 20
+@onready var _wanted := 9 if _is_cycle else 101
+
+
+func _ready() -> void:
+	call(_workload)
+
+
+func _process(_delta: float) -> void:
+	if frame % _frames_per_sample == 0:
+		var now := Time.get_ticks_usec()
+		if frame > _warm_up * _frames_per_sample:
+			_samples.append(now - _sample_began)
+		_sample_began = now
+	if _samples.size() < _wanted:
+		each_frame.call()
+		frame += 1
+		return
+	_samples.sort()
+	print("result %d %d" % [_samples[_wanted >> 1], Proof.total() + proof.call()])
+	set_process(false)
+	get_tree().quit()

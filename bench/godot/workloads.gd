@@ -1,0 +1,188 @@
+## Godot's half of each workload. Bevy's is in `bench/game`, under the same name.
+extends Node
+
+signal counted(number: int)
+
+## The frames in which nodes are added, mirrored or moved, freed, and forgotten.
+const CYCLE := 4
+
+var size := int(OS.get_environment("SIZE"))
+var frame := 0
+var nodes: Array[Node] = []
+var each_frame := func(): pass
+## Added to what the Rust side has counted. Both sides must arrive at the same total.
+var proof := func(): return 0
+
+@onready var app := get_node_or_null("/root/BevyAppSingleton")
+
+
+## Adds `size` nodes, in groups of 100.
+func populate(make: Callable) -> Node:
+	var top := Node.new()
+	nodes.clear()
+	for i in size:
+		if i % 100 == 0:
+			top.add_child(Node.new())
+		nodes.append(make.call())
+		top.get_child(-1).add_child(nodes[-1])
+	add_child(top)
+	return top
+
+
+func cycle(build: Callable, moves := false) -> void:
+	var top := []
+	var shelf := Node.new()
+	add_child(shelf)
+	each_frame = func():
+		match frame % CYCLE:
+			0: top.append(build.call())
+			1 when moves: top[0].reparent(shelf)
+			2: top.pop_back().free()
+
+
+## Calls `change` on a different hundredth of the nodes each frame.
+func change_few(change: Callable) -> void:
+	each_frame = func():
+		for i in range(frame % 100, size, 100):
+			change.call(nodes[i])
+
+
+func sum_of(property: StringName) -> Callable:
+	return func(): return int(nodes.reduce(func(sum, node): return sum + node.get(property), 0))
+
+
+func idle() -> void:
+	populate(Sprite2D.new)
+
+
+func cycle_sprites() -> void:
+	cycle(populate.bind(Sprite2D.new))
+
+
+func cycle_generated() -> void:
+	cycle(populate.bind(func(): return Mover.new()))
+
+
+func cycle_carriers() -> void:
+	cycle(populate.bind(func():
+		var sprite := Sprite2D.new()
+		sprite.add_child(Plate.new())
+		return sprite))
+
+
+func cycle_moved_groups() -> void:
+	cycle(populate.bind(Node.new), true)
+
+
+## All under one parent.
+func cycle_moved_siblings() -> void:
+	cycle(func():
+		var top := Node.new()
+		for i in size:
+			top.add_child(Node.new())
+		add_child(top)
+		return top, true)
+
+
+## A chain half as deep as `size`, or as deep as Godot's own recursion allows.
+func cycle_moved_chain() -> void:
+	cycle(func():
+		var top := Node.new()
+		for i in mini(size >> 1, 5000):
+			var parent := Node.new()
+			parent.add_child(top)
+			top = parent
+		add_child(top)
+		return top, true)
+
+
+func sync_idle() -> void:
+	populate(func(): return Mover.new())
+
+
+func sync_script_few() -> void:
+	sync_idle()
+	change_few(func(node: Mover): node.speed += 1.0)
+
+
+func sync_bevy_all() -> void:
+	sync_idle()
+	proof = sum_of(&"speed")
+
+
+func sync_hand_written() -> void:
+	populate(func(): return HandMover.new())
+	change_few(func(node: HandMover): node.speed += 1.0)
+
+
+func sync_strings() -> void:
+	populate(func(): return Sign.new())
+	change_few(func(node: Sign): node.text = "changed in frame %d" % frame)
+
+
+## Bevy changes a hundredth of the sources of bound properties.
+func bind_few() -> void:
+	populate(Sprite2D.new)
+	proof = sum_of(&"z_index")
+
+
+## Ten times `size` events.
+func send_rust() -> void:
+	each_frame = func(): Proof.send_from_rust(size * 10)
+
+
+## Ten times `size` events, from four threads.
+func send_threads() -> void:
+	pass
+
+
+func send_int() -> void:
+	each_frame = func():
+		for i in size:
+			app.send_event(&"int", i)
+
+
+## The peer has no such call, so it gets them one by one.
+func send_batch() -> void:
+	var numbers := PackedInt64Array(range(size))
+	if app.has_method(&"send_events"):
+		each_frame = func(): app.send_events(&"int", numbers)
+	else:
+		send_int()
+
+
+func send_dictionary() -> void:
+	each_frame = func():
+		for i in size:
+			app.send_event(&"dictionary", {"amount": i})
+
+
+## The peer has no such call, so its payload is the node.
+func send_aimed() -> void:
+	populate(Node.new)
+	if app.has_method(&"send_event_to"):
+		each_frame = func():
+			for node in nodes:
+				app.send_event_to(node, &"poke", null)
+	else:
+		each_frame = func():
+			for node in nodes:
+				app.send_event(&"poke", node)
+
+
+func signal_to_bevy() -> void:
+	each_frame = func():
+		for i in size:
+			counted.emit(i)
+
+
+## The peer has no such feature, so its observer emits this script's signal.
+func signal_to_script() -> void:
+	var total := [0]
+	var source: Object = app.get(&"events") if app.get(&"events") else self
+	source.connect(&"counted", func(number: int): total[0] += number)
+	proof = func(): return total[0]
+
+
+func try_get() -> void:
+	populate(Sprite2D.new)
