@@ -28,8 +28,12 @@ pub use godot_bevy_core::*;
 pub use godot_bevy_event_bridge::{self as event_bridge, send_event};
 #[cfg(feature = "property_sync")]
 pub use godot_bevy_property_sync as property_sync;
+#[cfg(feature = "scene")]
+pub use godot_bevy_scene as scene;
 #[cfg(feature = "signals")]
 pub use godot_bevy_signals as signals;
+#[cfg(feature = "transform")]
+pub use godot_bevy_transform as transform;
 
 /// What most games import. It adds no clash to `bevy::prelude::*` and `godot::prelude::*`.
 pub mod prelude {
@@ -40,8 +44,12 @@ pub mod prelude {
     pub use godot_bevy_event_bridge::prelude::*;
     #[cfg(feature = "property_sync")]
     pub use godot_bevy_property_sync::prelude::*;
+    #[cfg(feature = "scene")]
+    pub use godot_bevy_scene::prelude::*;
     #[cfg(feature = "signals")]
     pub use godot_bevy_signals::prelude::*;
+    #[cfg(feature = "transform")]
+    pub use godot_bevy_transform::prelude::*;
 
     pub use crate::{GodotCorePlugins, GodotDefaultPlugins};
 }
@@ -73,6 +81,10 @@ impl PluginGroup for GodotDefaultPlugins {
         let group = PluginGroupBuilder::start::<Self>().add_group(GodotCorePlugins);
         #[cfg(feature = "signals")]
         let group = group.add(signals::GodotSignalsPlugin);
+        #[cfg(feature = "transform")]
+        let group = group.add(transform::TransformSyncPlugin::default());
+        #[cfg(feature = "scene")]
+        let group = group.add(scene::GodotScenePlugin);
         group
     }
 }

@@ -2,6 +2,7 @@
 //! in `bench/godot/workloads.gd`, under the same name.
 
 mod events;
+mod placing;
 mod sync;
 
 use std::sync::atomic::{AtomicI64, Ordering};
@@ -20,11 +21,13 @@ fn build(app: &mut App) {
     #[cfg(not(feature = "peer"))]
     app.add_plugins((GodotCorePlugins, GodotSignalsPlugin));
     match std::env::var("WORKLOAD").unwrap().as_str() {
-        "idle" => app.add_systems(PostStartup, count_added::<GodotNodeHandle, Sprites>),
+        "idle" => placing::one_way(app).add_systems(PostStartup, count_added::<GodotNodeHandle, Sprites>),
         "cycle_sprites" => app.add_systems(Update, count_added::<GodotNodeHandle, Sprites>),
         "cycle_generated" => app.add_systems(Update, count_added::<sync::Speed, ()>),
         "cycle_carriers" => app.add_systems(Update, count_added::<Armor, ()>),
         name if name.starts_with("cycle_moved") => app.add_systems(Update, count_moved),
+        "cycle_spawn" => placing::spawn(app),
+        name if name.starts_with("move") || name == "read_2d" => placing::build(app, name),
         "try_get" => app.add_systems(Update, read_nodes),
         name if name.starts_with("sync") || name.starts_with("bind") => sync::build(app, name),
         name => events::build(app, name),
@@ -52,6 +55,11 @@ impl Proof {
     #[func]
     fn total() -> i64 {
         TOTAL.load(Ordering::Relaxed)
+    }
+
+    #[func]
+    fn spawn_under(level: Gd<Node>) {
+        placing::request_spawns(level);
     }
 
     #[func]

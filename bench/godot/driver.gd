@@ -16,10 +16,11 @@ func _ready() -> void:
 
 
 func _process(_delta: float) -> void:
-	if frame % _frames_per_sample == 0:
-		var now := Time.get_ticks_usec()
-		if frame > _warm_up * _frames_per_sample:
-			_samples.append(now - _sample_began)
+	var now := Time.get_ticks_usec()
+	var phase := frame % _frames_per_sample
+	if phase == timed_frames % _frames_per_sample and frame > _warm_up * _frames_per_sample:
+		_samples.append(now - _sample_began)
+	if phase == 0:
 		_sample_began = now
 	if _samples.size() < _wanted:
 		each_frame.call()

@@ -8,6 +8,8 @@ const CYCLE := 4
 
 var size := int(OS.get_environment("SIZE"))
 var frame := 0
+## How many frames of each cycle are timed.
+var timed_frames := CYCLE
 var nodes: Array[Node] = []
 var each_frame := func(): pass
 ## Added to what the Rust side has counted. Both sides must arrive at the same total.
@@ -96,6 +98,23 @@ func cycle_moved_chain() -> void:
 		return top, true)
 
 
+## Scenes of three nodes, timed until they are mirrored. Without an app, this script spawns them.
+func cycle_spawn() -> void:
+	var scene: PackedScene = load("res://enemy.tscn")
+	timed_frames = 3
+	each_frame = func():
+		match frame % CYCLE:
+			0:
+				var level := Node.new()
+				add_child(level)
+				if app:
+					Proof.spawn_under(level)
+				else:
+					for i in size:
+						level.add_child(scene.instantiate())
+			3: get_child(0).free()
+
+
 func sync_idle() -> void:
 	populate(func(): return Mover.new())
 
@@ -182,6 +201,25 @@ func signal_to_script() -> void:
 	var source: Object = app.get(&"events") if app.get(&"events") else self
 	source.connect(&"counted", func(number: int): total[0] += number)
 	proof = func(): return total[0]
+
+
+func move_2d() -> void:
+	populate(Sprite2D.new)
+	proof = func(): return int(nodes[-1].position.x)
+
+
+func move_3d() -> void:
+	populate(Node3D.new)
+	proof = func(): return int(nodes[-1].position.x)
+
+
+func move_2d_two_way() -> void:
+	move_2d()
+
+
+func read_2d() -> void:
+	populate(Sprite2D.new)
+	change_few(func(node: Node2D): node.position.x += 1.0)
 
 
 func try_get() -> void:

@@ -14,6 +14,7 @@
 //! | put components on new entities | [`MirrorAppExt::add_node_initializer`] |
 //! | take nodes that get no entity | [`MirrorAppExt::claim_class`] |
 //! | give a node an entity of your own | [`GodotNodeHandle`] and [`AwaitsNode`] |
+//! | write to nodes in a known order | [`NodeWriteSet`] |
 //! | reach nodes quickly | [`GodotAccess`] |
 //! | talk to scripts | [`GodotHost::set_event_handler`] and [`GodotHost::publish`] |
 //! | set up each app from a macro | [`AppRegistration`] |
@@ -24,6 +25,7 @@ mod app;
 mod logging;
 #[doc(hidden)]
 pub mod mapping;
+mod math;
 mod mirror;
 mod plugin;
 pub mod report;
@@ -32,20 +34,22 @@ mod resource_handle;
 pub use access::{GodotAccess, NodeAccessError};
 pub use app::{AppError, BevyApp, EventHandler, GodotHost, set_app_builder};
 pub use godot_bevy_derive::{BevyComponents, GodotNode, bevy_app};
+pub use math::{IntoBevy, IntoGodot};
 pub use mirror::{
-    AwaitsNode, ChildSet, Claim, Claimant, Claims, EXCLUDE_META, GodotChildOf, GodotChildren,
+    AwaitsNode, ChildSet, Claim, Claimant, Claims, EXCLUDE_META, EndOfFirst, GodotChildOf, GodotChildren,
     GodotNodeHandle, Groups, IsA, IsNotA, MirrorAppExt, NewEntity, NodeEntityIndex,
     ProtectedNodeEntity, SceneTreeMessage, SceneTreeSet,
 };
-pub use plugin::{AppRegistration, GodotBasePlugin};
+pub use plugin::{AppRegistration, GodotBasePlugin, NodeWriteSet};
 pub use resource_handle::GodotResourceHandle;
 
 /// What most games import.
 pub mod prelude {
     pub use crate::{
         BevyApp, BevyComponents, GodotAccess, GodotBasePlugin, GodotChildOf, GodotChildren,
-        GodotNode, GodotNodeHandle, GodotResourceHandle, Groups, IsA, IsNotA, MirrorAppExt,
-        NodeEntityIndex, ProtectedNodeEntity, SceneTreeMessage, SceneTreeSet, bevy_app,
+        GodotNode, GodotNodeHandle, GodotResourceHandle, Groups, IntoBevy, IntoGodot, IsA, IsNotA,
+        MirrorAppExt, NodeEntityIndex, ProtectedNodeEntity, SceneTreeMessage, SceneTreeSet,
+        bevy_app,
     };
 }
 

@@ -47,6 +47,12 @@ pub enum SceneTreeSet {
     /// In `First`: brings entities up to date with the tree, and then serves claimants. Entities
     /// whose nodes have gone stay until `First` has ended.
     Apply,
+    /// The start of [`Apply`](Self::Apply). A node that is added here is mirrored in this frame.
+    BeforeBatch,
+    /// The end of [`Apply`](Self::Apply), when entities and claims have been dealt with.
+    AfterBatch,
+    /// In [`EndOfFirst`]: the entities whose nodes have gone go too.
+    Dismiss,
 }
 
 /// A change in the mirror.
@@ -79,22 +85,26 @@ pub enum SceneTreeMessage {
     },
 }
 
+/// The schedule right after `First`, for [`SceneTreeSet::Dismiss`] and what must follow it.
 #[derive(ScheduleLabel, Debug, Clone, PartialEq, Eq, Hash)]
-struct EndOfFirst;
+pub struct EndOfFirst;
 
 pub(crate) fn install(app: &mut App) {
+    use SceneTreeSet::{AfterBatch, Apply, BeforeBatch};
     app.init_resource::<NodeEntityIndex>()
         .init_resource::<departures::Transitions>()
         .init_non_send::<classes::Classes>()
         .add_message::<SceneTreeMessage>()
-        .configure_sets(
+        .configure_sets(First, Apply.after(message_update_system).after(TimeSystems))
+        .configure_sets(First, (BeforeBatch, AfterBatch).chain().in_set(Apply))
+        .add_systems(
             First,
-            SceneTreeSet::Apply
-                .after(message_update_system)
-                .after(TimeSystems),
+            batch::apply
+                .after(BeforeBatch)
+                .before(AfterBatch)
+                .in_set(Apply),
         )
-        .add_systems(First, batch::apply.in_set(SceneTreeSet::Apply))
-        .add_systems(EndOfFirst, departures::dismiss)
+        .add_systems(EndOfFirst, departures::dismiss.in_set(SceneTreeSet::Dismiss))
         .edit_schedule(EndOfFirst, |schedule| {
             schedule.set_executor(SingleThreadedExecutor::new());
         });

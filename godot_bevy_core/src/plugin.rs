@@ -1,6 +1,7 @@
 //! The plugin that every feature builds on.
 
-use bevy_app::{App, Plugin, TaskPoolPlugin};
+use bevy_app::{App, Plugin, PostUpdate, TaskPoolPlugin};
+use bevy_ecs::prelude::*;
 use bevy_time::TimePlugin;
 
 use crate::{GodotHost, access::NodeCache, mirror};
@@ -19,7 +20,10 @@ impl Plugin for GodotBasePlugin {
         if app.is_plugin_added::<Self>() {
             return;
         }
-        app.init_non_send::<NodeCache>();
+        app.init_non_send::<NodeCache>().configure_sets(
+            PostUpdate,
+            (NodeWriteSet::Placement, NodeWriteSet::Properties).chain(),
+        );
         mirror::install(app);
         for registration in inventory::iter::<AppRegistration> {
             (registration.0)(app);
@@ -32,6 +36,16 @@ impl Plugin for GodotBasePlugin {
     fn is_unique(&self) -> bool {
         false
     }
+}
+
+/// In `PostUpdate`: gives features that know nothing of each other an order in which to write to
+/// nodes.
+#[derive(SystemSet, Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum NodeWriteSet {
+    /// Where nodes are.
+    Placement,
+    /// Everything else. Setters and their signals find the nodes in place.
+    Properties,
 }
 
 pub(crate) fn add_missing_bevy_plugins(app: &mut App) {

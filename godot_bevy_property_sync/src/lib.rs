@@ -27,7 +27,7 @@ mod tables;
 
 use bevy_app::prelude::*;
 use bevy_ecs::prelude::*;
-use godot_bevy_core::GodotBasePlugin;
+use godot_bevy_core::{GodotBasePlugin, NodeWriteSet};
 
 pub use binding::BindPropertyExt;
 use tables::Tables;
@@ -46,6 +46,10 @@ impl Plugin for PropertySyncPlugin {
     fn build(&self, app: &mut App) {
         app.add_plugins(GodotBasePlugin)
             .init_non_send::<binding::Bindings>()
+            .configure_sets(
+                PostUpdate,
+                PropertySyncSet::Write.in_set(NodeWriteSet::Properties),
+            )
             .add_systems(PreUpdate, tables::read.in_set(PropertySyncSet::Read))
             .add_systems(
                 PostUpdate,

@@ -33,10 +33,12 @@ fn listen(app: &mut App) -> GodotEventSender {
 
 #[test]
 fn each_plugin_works_alone_and_the_core_may_come_twice() {
-    let adders: [fn(&mut App) -> &mut App; 4] = [
+    let adders: [fn(&mut App) -> &mut App; 6] = [
         |app| app.add_plugins(PropertySyncPlugin),
         |app| app.add_plugins(EventBridgePlugin),
         |app| app.add_plugins(AttachablePlugin),
+        |app| app.add_plugins(TransformSyncPlugin::default()),
+        |app| app.add_plugins(GodotScenePlugin),
         |app| app.add_plugins((GodotSignalsPlugin, EventBridgePlugin)),
     ];
     for add in adders {

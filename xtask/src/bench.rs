@@ -39,6 +39,7 @@ const WORKLOADS: &[&str] = &[
     "cycle_moved_groups",
     "cycle_moved_siblings",
     "cycle_moved_chain",
+    "cycle_spawn",
     "sync_idle",
     "sync_script_few",
     "sync_bevy_all",
@@ -54,6 +55,10 @@ const WORKLOADS: &[&str] = &[
     "signal_to_bevy",
     "signal_to_script",
     "try_get",
+    "move_2d",
+    "move_3d",
+    "move_2d_two_way",
+    "read_2d",
 ];
 
 pub fn run(godot: &Godot, options: &Options) -> Result<()> {
@@ -85,9 +90,9 @@ pub fn run(godot: &Godot, options: &Options) -> Result<()> {
     );
     for workload in workloads {
         let mut rounds = vec![Vec::new(); sides.len()];
-        let mut agreed_proof = None;
+        let (mut agreed_proof, mut engine) = (None, 0.0);
         for _ in 0..options.rounds {
-            let engine = match workload.starts_with("cycle") {
+            engine = match workload.starts_with("cycle") {
                 true => no_app.time(workload, options.size)?.0,
                 false => 0.0,
             };
@@ -103,7 +108,12 @@ pub fn run(godot: &Godot, options: &Options) -> Result<()> {
                 times.push(time - engine);
             }
         }
-        println!("| {workload} | {} |", row(rounds).join(" | "));
+        let net = if engine > 0.0 {
+            format!(", net of {engine:.0}")
+        } else {
+            String::new()
+        };
+        println!("| {workload}{net} | {} |", row(rounds).join(" | "));
     }
     Ok(())
 }

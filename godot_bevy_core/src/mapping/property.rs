@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use bevy_math::{Quat, Vec2, Vec3};
 use godot::prelude::*;
 
-use crate::GodotResourceHandle;
+use crate::{GodotResourceHandle, IntoBevy, IntoGodot};
 
 #[diagnostic::on_unimplemented(
     message = "a `{G}` property does not convert to a `{Self}` field by itself",
@@ -57,15 +57,12 @@ macro_rules! counterparts {
     )*};
 }
 
-// The casts are for gdext's `double-precision`.
 counterparts! {
     String: GString, |it| Self::from(&it), GString::from(&it);
     String: StringName, |it| it.to_string(), StringName::from(&it);
-    Vec2: Vector2, |it| Self::new(it.x as _, it.y as _), Vector2::new(it.x as _, it.y as _);
-    Vec3: Vector3, |it| Self::new(it.x as _, it.y as _, it.z as _),
-        Vector3::new(it.x as _, it.y as _, it.z as _);
-    Quat: Quaternion, |it| Self::from_xyzw(it.x as _, it.y as _, it.z as _, it.w as _),
-        Quaternion::new(it.x as _, it.y as _, it.z as _, it.w as _);
+    Vec2: Vector2, |it| it.into_bevy(), it.into_godot();
+    Vec3: Vector3, |it| it.into_bevy(), it.into_godot();
+    Quat: Quaternion, |it| it.into_bevy(), it.into_godot();
 }
 
 impl<T: Inherits<Resource>> FromProperty<Option<Gd<T>>> for Option<GodotResourceHandle<T>> {

@@ -9,7 +9,7 @@ use crate::support::*;
 
 #[derive(GodotConvert, Var, Export, Debug, Default, Clone, Copy, PartialEq)]
 #[godot(via = i64)]
-enum Stance {
+pub enum Stance {
     #[default]
     Calm,
     Angry,
@@ -22,7 +22,7 @@ type Place = Vec2;
 #[gdbevy(base = Node2D, class_name = Goblin, require(Hostile))]
 #[gdbevy(require(stats: Stats { health(as = i32, default = 30, sync = two_way), mana(as = i32) }))]
 #[gdbevy(require(pace: Pace, as = f32, default = 50.0, with = halve, description = "Twice the real pace."))]
-struct Monster {
+pub struct Monster {
     /// How far it sees, in pixels.
     #[gdbevy(export, sync = two_way, hint = RANGE, hint_string = format!("0,{}", 500))]
     sight: f32,
@@ -69,11 +69,11 @@ impl Default for Monster {
 struct Hostile;
 
 #[derive(Component, Debug, Clone, PartialEq)]
-struct Pace(f32);
+pub struct Pace(pub f32);
 
 #[derive(Component, Debug, Clone, PartialEq)]
-struct Stats {
-    health: i32,
+pub struct Stats {
+    pub health: i32,
     mana: i32,
     luck: i32,
 }

@@ -6,9 +6,11 @@ mod frame;
 mod grammar;
 mod lifetime;
 mod mirror;
+mod scenes;
 mod support;
 mod sync;
 mod testkit;
+mod transforms;
 
 use support::*;
 

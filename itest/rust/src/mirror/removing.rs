@@ -115,6 +115,7 @@ async fn the_current_scene_can_be_despawned_but_not_the_root_viewport(test: Test
 
 #[godot_test]
 async fn a_protected_entity_loses_only_what_the_mirror_gave_it(test: TestContext) {
+    test.start_core(|_| {});
     for is_freed in [true, false] {
         let hero = test.add(Node2D::new_alloc());
         under(&hero, node("Sword"));

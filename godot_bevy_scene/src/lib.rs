@@ -1,0 +1,105 @@
+//! Spawns Godot scenes from systems, and changes the current one.
+//!
+//! ```
+//! # use bevy_app::prelude::*;
+//! # use bevy_ecs::prelude::*;
+//! # use bevy_transform::prelude::*;
+//! use godot_bevy_scene::prelude::*;
+//!
+//! #[derive(Component)]
+//! struct Health(i32);
+//!
+//! fn summon_boss(mut commands: Commands) {
+//!     let scene = GodotScene::from_path("res://ogre.tscn");
+//!     commands
+//!         .spawn((scene, Transform::from_xyz(400.0, 80.0, 0.0), Health(500)))
+//!         .observe(|ready: On<SceneReady>| println!("{} has arrived", ready.entity));
+//! }
+//!
+//! App::new().add_plugins(GodotScenePlugin).add_systems(Startup, summon_boss);
+//! ```
+
+mod current;
+mod library;
+mod placement;
+mod request;
+mod spawning;
+
+use bevy_app::prelude::*;
+use bevy_ecs::prelude::*;
+use godot_bevy_core::{EndOfFirst, GodotBasePlugin, SceneTreeSet};
+
+pub use current::{CurrentSceneReady, SceneCommandsExt};
+pub use library::{GodotScenes, SceneSource};
+pub use request::GodotScene;
+
+/// What most games import.
+pub mod prelude {
+    pub use crate::{
+        CurrentSceneReady, GodotScene, GodotScenePlugin, GodotScenes, SceneCommandsExt,
+        SceneFailed, SceneReady,
+    };
+}
+
+/// Instantiates each new [`GodotScene`] inside `SceneTreeSet::Apply`, so that it is mirrored before
+/// any system sees its nodes.
+#[derive(Debug, Default)]
+pub struct GodotScenePlugin;
+
+impl Plugin for GodotScenePlugin {
+    fn build(&self, app: &mut App) {
+        app.add_plugins(GodotBasePlugin)
+            .init_resource::<request::Requests>()
+            .init_resource::<spawning::Instantiated>()
+            .init_non_send::<library::Library>()
+            .add_systems(
+                First,
+                spawning::instantiate.in_set(SceneTreeSet::BeforeBatch),
+            )
+            .add_systems(First, spawning::announce.in_set(SceneTreeSet::AfterBatch))
+.add_systems(EndOfFirst, current::announce.after(SceneTreeSet::Dismiss));
+    }
+}
+
+/// The entity is now the root of its [`GodotScene`], whose nodes are all mirrored and whose
+/// carriers are attached.
+#[derive(EntityEvent, Debug, Clone, PartialEq, Eq)]
+pub struct SceneReady {
+    /// The entity that was spawned.
+    pub entity: Entity,
+}
+
+/// The entity's [`GodotScene`] could not be spawned, and has been removed. The error is logged too.
+#[derive(EntityEvent, Debug, Clone, PartialEq, Eq)]
+pub struct SceneFailed {
+    /// The entity, which is left for the game to despawn or to give another scene.
+    pub entity: Entity,
+    /// What went wrong.
+    pub error: SceneError,
+}
+
+/// Why a scene could not be loaded or spawned.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum SceneError {
+    /// Nothing is at the path.
+    #[error("there is no such resource; check the path, and that the export includes it")]
+    NotFound,
+    /// Godot could not load or instantiate it.
+    #[error("the scene is empty or damaged; open it in the editor to see why")]
+    Damaged,
+    /// The resource is of another class, which this names.
+    #[error("it is a {0}, not a PackedScene")]
+    NotAScene(String),
+    /// The parent no longer exists.
+    #[error("its parent was freed")]
+    ParentFreed,
+    /// The scene's root can get no entity.
+    #[error("its root would get no entity: it is a carrier, or excluded, or outside the tree")]
+    NotMirrored,
+    /// An entity has one node.
+    #[error("the entity already has a node; to add a child, spawn a new entity `with_parent`")]
+    HasNode,
+    /// There is no engine, as under `cargo test`.
+    #[error("Godot is not running")]
+    NoEngine,
+}

@@ -1,0 +1,128 @@
+//! Loading scenes, once each.
+
+use std::{cell::RefCell, fmt, rc::Rc, sync::Arc};
+
+use bevy_ecs::{entity_disabling::Disabled, prelude::*, system::SystemParam};
+use bevy_platform::collections::HashMap;
+use godot::{
+    classes::{ResourceLoader, ResourceUid},
+    prelude::*,
+};
+use godot_bevy_core::{GodotAccess, GodotNodeHandle, GodotResourceHandle, NodeEntityIndex};
+
+use crate::SceneError;
+
+/// Where a scene comes from.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum SceneSource {
+    /// A `res://` path or a `uid://`.
+    Path(Arc<str>),
+    /// A scene that is loaded already.
+    Packed(GodotResourceHandle<PackedScene>),
+}
+
+impl From<&str> for SceneSource {
+    fn from(path: &str) -> Self {
+        Self::Path(path.into())
+    }
+}
+
+impl From<GodotResourceHandle<PackedScene>> for SceneSource {
+    fn from(scene: GodotResourceHandle<PackedScene>) -> Self {
+        Self::Packed(scene)
+    }
+}
+
+impl fmt::Display for SceneSource {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Path(path) => write!(f, "the scene `{path}`"),
+            Self::Packed(scene) => match scene
+                .get()
+                .map(|it| it.get_path())
+                .filter(|it| !it.is_empty())
+            {
+                Some(path) => write!(f, "the scene `{path}`"),
+                None => write!(f, "a scene without a path"),
+            },
+        }
+    }
+}
+
+/// A system parameter for loading scenes ahead of time, and for finding entities in them. It keeps
+/// its system on the main thread.
+#[derive(SystemParam)]
+pub struct GodotScenes<'w, 's> {
+    #[system_param(
+        validation_message = "`GodotScenes` needs `GodotScenePlugin` or `GodotDefaultPlugins`"
+    )]
+    library: NonSend<'w, Library>,
+    godot: GodotAccess<'w>,
+    index: Res<'w, NodeEntityIndex>,
+    handles: Query<'w, 's, &'static GodotNodeHandle, Allow<Disabled>>,
+}
+
+impl GodotScenes<'_, '_> {
+    /// Loads the scene at `path` now, so that its first spawn does not have to.
+    pub fn preload(&self, path: &str) -> Result<GodotResourceHandle<PackedScene>, SceneError> {
+        self.library.get(&path.into()).map(GodotResourceHandle::new)
+    }
+
+    /// Lets go of the scene at `path`, which is otherwise kept for the life of the app.
+    pub fn unload(&self, path: &str) {
+        let scene = self.library.0.borrow_mut().remove(path);
+        drop(scene);
+    }
+
+    /// The entity of the node at `path`, such as `Arm/Gun` or `%Muzzle`, from the node of `origin`.
+    pub fn find(&self, origin: Entity, path: &str) -> Option<Entity> {
+        let origin = self
+            .godot
+            .try_get::<Node>(*self.handles.get(origin).ok()?)?;
+        // Godot logs an error for an absolute path from outside the tree.
+        let node = (!path.starts_with('/') || origin.is_inside_tree())
+            .then(|| origin.get_node_or_null(path))??;
+        self.index.get(node.instance_id_unchecked())
+    }
+}
+
+/// A non-send resource. Godot's own cache forgets a scene as soon as nothing holds it.
+#[derive(Default, Clone)]
+pub(crate) struct Library(Rc<RefCell<HashMap<Arc<str>, Gd<PackedScene>>>>);
+
+impl Library {
+    pub fn get(&self, source: &SceneSource) -> Result<Gd<PackedScene>, SceneError> {
+        let path = match source {
+            SceneSource::Path(path) => path,
+            SceneSource::Packed(scene) => return usable(scene.get().ok_or(SceneError::NoEngine)?),
+        };
+        if let Some(scene) = self.0.borrow().get(path) {
+            return Ok(scene.clone());
+        }
+        let scene = usable(load(path)?)?;
+        self.0.borrow_mut().insert(path.clone(), scene.clone());
+        Ok(scene)
+    }
+}
+
+fn usable(scene: Gd<PackedScene>) -> Result<Gd<PackedScene>, SceneError> {
+    scene
+        .can_instantiate()
+        .then_some(scene)
+        .ok_or(SceneError::Damaged)
+}
+
+fn load(path: &str) -> Result<Gd<PackedScene>, SceneError> {
+    if !godot::init::is_class_available::<Node>() {
+        return Err(SceneError::NoEngine);
+    }
+    let (mut loader, uids) = (ResourceLoader::singleton(), ResourceUid::singleton());
+    // Asked first, because Godot would log errors of its own.
+    if (path.starts_with("uid://") && !uids.has_id(uids.text_to_id(path))) || !loader.exists(path) {
+        return Err(SceneError::NotFound);
+    }
+    let resource = loader.load(path).ok_or(SceneError::Damaged)?;
+    resource
+        .try_cast()
+        .map_err(|other| SceneError::NotAScene(other.get_class().to_string()))
+}

@@ -1,0 +1,189 @@
+//! One node and one `Transform`: what they last agreed on, and how their edits merge.
+
+use bevy_math::{BVec3, Quat, Vec3};
+use bevy_transform::prelude::*;
+use godot::prelude::*;
+use godot_bevy_core::report;
+
+use crate::spatial::Spatial;
+
+pub(crate) struct Link<N: Spatial> {
+    pub node: Gd<N>,
+    position: Axes,
+    scale: Axes,
+    rotation: [f32; 4],
+    angles: Vec3,
+    /// As last polled, unless written since. While it stays the same, so do the node's rotation and scale.
+    basis: Option<N::Basis>,
+    is_reported: bool,
+}
+
+impl<N: Spatial> Link<N> {
+    pub fn new(node: Gd<N>) -> Self {
+        let ((position, basis), angles) = (N::poll(&node), N::angles(&node));
+        Self {
+            position: Axes::new(position),
+            scale: Axes::new(N::scale(&node)),
+            rotation: N::rotation(&node, angles).to_array(),
+            angles,
+            basis: Some(basis),
+            is_reported: false,
+            node,
+        }
+    }
+
+    pub fn agreed(&self) -> Transform {
+        Transform {
+            translation: self.position.bevy,
+            rotation: Quat::from_array(self.rotation),
+            scale: self.scale.bevy,
+        }
+    }
+
+    #[inline]
+    pub fn has_bevy_edit(&self, transform: &Transform) -> bool {
+        (self.position.edited(transform.translation) & N::AXES).any()
+            || (self.scale.edited(transform.scale) & N::AXES).any()
+            || self.is_turned(transform)
+    }
+
+    /// Takes back Bevy's edits.
+    pub fn undo(&self, transform: &mut Transform) {
+        let agreed = self.agreed();
+        transform.translation = Vec3::select(N::AXES, agreed.translation, transform.translation);
+        transform.scale = Vec3::select(N::AXES, agreed.scale, transform.scale);
+        transform.rotation = agreed.rotation;
+    }
+
+    /// What [`read`](Self::read) needs, if the node has changed.
+    #[inline]
+    pub fn poll(&self) -> Option<(Vec3, N::Basis)> {
+        let (position, basis) = N::poll(&self.node);
+        (position != self.position.godot || Some(basis) != self.basis).then_some((position, basis))
+    }
+
+    /// Gives `transform` the node's edits, where it has none of its own. Returns whether it changed.
+    pub fn read(&mut self, (position, basis): (Vec3, N::Basis), transform: &mut Transform) -> bool {
+        let mut has_changed = self.position.import(position, &mut transform.translation);
+        if self.basis.replace(basis) != Some(basis) {
+            has_changed |= self
+                .scale
+                .import(N::scale(&self.node), &mut transform.scale);
+            let angles = N::angles(&self.node);
+            if differs(angles, self.angles).any() && !self.is_turned(transform) {
+                transform.rotation = N::rotation(&self.node, angles);
+                has_changed |= self.is_turned(transform);
+                (self.rotation, self.angles) = (transform.rotation.to_array(), angles);
+            }
+        }
+        has_changed
+    }
+
+    /// Writes the parts that Bevy has edited. If `merges`, their other axes stay as the node has
+    /// them now.
+    #[inline]
+    pub fn write(&mut self, transform: &Transform, merges: bool) {
+        let node = &mut self.node;
+        let position = self
+            .position
+            .export(transform.translation, N::AXES, merges, || N::position(node));
+        if let Some(position) = position {
+            N::set_position(node, position);
+        }
+        if let Some(scale) = self
+            .scale
+            .export(transform.scale, N::AXES, merges, || N::scale(node))
+        {
+            N::set_scale(node, scale);
+            self.basis = None;
+            // Godot replaces a 2D scale of zero, which must not look like an edit.
+            let is_tiny = scale.abs().cmplt(Vec3::splat(1e-4));
+            if is_tiny.any() {
+                self.scale.godot = Vec3::select(is_tiny, N::scale(node), self.scale.godot);
+            }
+        }
+        let is_rotation = transform.rotation.length_squared().is_normal();
+        if self.is_turned(transform) {
+            self.rotation = transform.rotation.to_array();
+            if is_rotation {
+                self.basis = None;
+                self.angles = N::set_rotation(&mut self.node, transform.rotation, self.angles);
+            }
+        }
+        if !(is_rotation && transform.translation.is_finite() && transform.scale.is_finite()) {
+            self.report(transform);
+        }
+    }
+
+    #[inline]
+    fn is_turned(&self, transform: &Transform) -> bool {
+        transform.rotation.to_array().map(f32::to_bits) != self.rotation.map(f32::to_bits)
+    }
+
+    #[cold]
+    fn report(&mut self, transform: &Transform) {
+        if !std::mem::replace(&mut self.is_reported, true) {
+            report::error(format_args!(
+                "the Transform of {} has a value that is not finite, which is not sent to Godot; \
+                 look for a division by zero, or a zero vector that was normalised: {transform:?}",
+                report::describe(&self.node)
+            ));
+        }
+    }
+}
+
+/// A position or a scale, as each side had it when they last agreed.
+struct Axes {
+    bevy: Vec3,
+    godot: Vec3,
+}
+
+impl Axes {
+    fn new(value: Vec3) -> Self {
+        Self {
+            bevy: value,
+            godot: value,
+        }
+    }
+
+    #[inline]
+    fn edited(&self, bevy: Vec3) -> BVec3 {
+        differs(bevy, self.bevy)
+    }
+
+    fn import(&mut self, godot: Vec3, bevy: &mut Vec3) -> bool {
+        let imported = differs(godot, self.godot) & !self.edited(*bevy);
+        let before = std::mem::replace(bevy, Vec3::select(imported, godot, *bevy));
+        self.godot = Vec3::select(imported, godot, self.godot);
+        self.bevy = Vec3::select(imported, godot, self.bevy);
+        differs(before, *bevy).any()
+    }
+
+    /// What to write to the node, if anything.
+    #[inline]
+    fn export(
+        &mut self,
+        bevy: Vec3,
+        axes: BVec3,
+        merges: bool,
+        current: impl FnOnce() -> Vec3,
+    ) -> Option<Vec3> {
+        let sent = self.edited(bevy) & bevy.is_finite_mask() & axes;
+        self.bevy = bevy;
+        if !sent.any() {
+            return None;
+        }
+        self.godot = Vec3::select(sent, bevy, self.godot);
+        Some(if merges && sent != axes {
+            Vec3::select(sent, bevy, current())
+        } else {
+            self.godot
+        })
+    }
+}
+
+/// A NaN that stays is no difference.
+#[inline]
+fn differs(a: Vec3, b: Vec3) -> BVec3 {
+    a.cmpne(b) & !(a.is_nan_mask() & b.is_nan_mask())
+}

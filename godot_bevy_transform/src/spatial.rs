@@ -1,0 +1,208 @@
+//! What differs between a `Node2D` and a `Node3D`.
+//!
+//! Position, rotation and scale are read and written one by one. Assigning a whole matrix would
+//! wrap the rotation, move a mirroring to another axis and lose the skew.
+
+use std::f64::consts::TAU;
+
+use bevy_math::{BVec3, DQuat, EulerRot, Quat, Vec3};
+use bevy_transform::prelude::*;
+use godot::{
+    builtin::EulerOrder,
+    classes::{CharacterBody2D, CharacterBody3D, RigidBody2D, RigidBody3D},
+    prelude::*,
+};
+use godot_bevy_core::{IntoBevy, IntoGodot};
+
+use crate::{body::RigidBody, convert::angle_about_z, link::Link};
+
+/// A `Node2D` or a `Node3D`, read and placed as transform sync does it.
+pub struct SpatialNode(Either);
+
+enum Either {
+    Flat(Gd<Node2D>),
+    Solid(Gd<Node3D>),
+}
+
+impl SpatialNode {
+    /// `None` for a node of another class.
+    pub fn new(node: Gd<Node>) -> Option<Self> {
+        let either = node
+            .try_cast()
+            .map(Either::Flat)
+            .or_else(|node| node.try_cast().map(Either::Solid));
+        either.ok().map(Self)
+    }
+
+    /// Whether it is a `Node3D`.
+    pub fn has_depth(&self) -> bool {
+        matches!(self.0, Either::Solid(_))
+    }
+
+    /// The node's position, rotation and scale.
+    pub fn transform(&self) -> Transform {
+        match &self.0 {
+            Either::Flat(node) => Link::new(node.clone()).agreed(),
+            Either::Solid(node) => Link::new(node.clone()).agreed(),
+        }
+    }
+
+    /// Has `edit` change the node's transform, and writes only the parts that it changed. Returns
+    /// the transform before, and after.
+    pub fn edit(&mut self, edit: impl FnOnce(&mut Transform)) -> (Transform, Transform) {
+        fn edit_node<N: Spatial>(
+            node: &Gd<N>,
+            edit: impl FnOnce(&mut Transform),
+        ) -> (Transform, Transform) {
+            let mut link = Link::new(node.clone());
+            let (before, mut after) = (link.agreed(), link.agreed());
+            edit(&mut after);
+            link.write(&after, false);
+            (before, after)
+        }
+        match &self.0 {
+            Either::Flat(node) => edit_node(node, edit),
+            Either::Solid(node) => edit_node(node, edit),
+        }
+    }
+}
+
+/// Rotations are in Godot's own form: Euler angles, of which 2D has only z.
+pub(crate) trait Spatial: Inherits<Node> {
+    type Basis: Copy + PartialEq;
+    type Character: Inherits<Node>;
+    type RigidBody: RigidBody;
+
+    /// The axes that the node has. Bevy keeps the others to itself.
+    const AXES: BVec3;
+
+    /// The position, and something that changes whenever rotation or scale do, in one engine call.
+    fn poll(node: &Gd<Self>) -> (Vec3, Self::Basis);
+
+    fn position(node: &Gd<Self>) -> Vec3;
+
+    fn set_position(node: &mut Gd<Self>, position: Vec3);
+
+    fn scale(node: &Gd<Self>) -> Vec3;
+
+    fn set_scale(node: &mut Gd<Self>, scale: Vec3);
+
+    fn angles(node: &Gd<Self>) -> Vec3;
+
+    fn rotation(node: &Gd<Self>, angles: Vec3) -> Quat;
+
+    /// Returns the angles that it set, which are near `last` where there is a choice.
+    fn set_rotation(node: &mut Gd<Self>, rotation: Quat, last: Vec3) -> Vec3;
+}
+
+impl Spatial for Node2D {
+    type Basis = [Vector2; 2];
+    type Character = CharacterBody2D;
+    type RigidBody = RigidBody2D;
+
+    const AXES: BVec3 = BVec3::new(true, true, false);
+
+    #[inline]
+    fn poll(node: &Gd<Self>) -> (Vec3, Self::Basis) {
+        let Transform2D { a, b, origin } = node.get_transform();
+        (origin.into_bevy().extend(0.0), [a, b])
+    }
+
+    #[inline]
+    fn position(node: &Gd<Self>) -> Vec3 {
+        node.get_position().into_bevy().extend(0.0)
+    }
+
+    #[inline]
+    fn set_position(node: &mut Gd<Self>, position: Vec3) {
+        node.set_position(position.truncate().into_godot());
+    }
+
+    fn scale(node: &Gd<Self>) -> Vec3 {
+        node.get_scale().into_bevy().extend(1.0)
+    }
+
+    fn set_scale(node: &mut Gd<Self>, scale: Vec3) {
+        node.set_scale(scale.truncate().into_godot());
+    }
+
+    fn angles(node: &Gd<Self>) -> Vec3 {
+        Vec3::new(0.0, 0.0, node.get_rotation())
+    }
+
+    fn rotation(_: &Gd<Self>, angles: Vec3) -> Quat {
+        Quat::from_rotation_z(angles.z)
+    }
+
+    fn set_rotation(node: &mut Gd<Self>, rotation: Quat, last: Vec3) -> Vec3 {
+        let angle = angle_about_z(rotation);
+        let turns = ((f64::from(last.z) - angle) / TAU).round();
+        let angle = (angle + if turns.is_finite() { turns * TAU } else { 0.0 }) as f32;
+        node.set_rotation(angle);
+        Vec3::new(0.0, 0.0, angle)
+    }
+}
+
+impl Spatial for Node3D {
+    type Basis = Basis;
+    type Character = CharacterBody3D;
+    type RigidBody = RigidBody3D;
+
+    const AXES: BVec3 = BVec3::TRUE;
+
+    #[inline]
+    fn poll(node: &Gd<Self>) -> (Vec3, Basis) {
+        let Transform3D { basis, origin } = node.get_transform();
+        (origin.into_bevy(), basis)
+    }
+
+    #[inline]
+    fn position(node: &Gd<Self>) -> Vec3 {
+        node.get_position().into_bevy()
+    }
+
+    #[inline]
+    fn set_position(node: &mut Gd<Self>, position: Vec3) {
+        node.set_position(position.into_godot());
+    }
+
+    fn scale(node: &Gd<Self>) -> Vec3 {
+        node.get_scale().into_bevy()
+    }
+
+    fn set_scale(node: &mut Gd<Self>, scale: Vec3) {
+        node.set_scale(scale.into_godot());
+    }
+
+    // Not the quaternion, which Godot cannot give or take at a scale of zero.
+    fn angles(node: &Gd<Self>) -> Vec3 {
+        node.get_rotation().into_bevy()
+    }
+
+    fn rotation(node: &Gd<Self>, angles: Vec3) -> Quat {
+        let (order, axes) = euler_order(node);
+        let [a, b, c] = axes.map(|axis| angles[axis]);
+        Quat::from_euler(order, a, b, c)
+    }
+
+    fn set_rotation(node: &mut Gd<Self>, rotation: Quat, _: Vec3) -> Vec3 {
+        let (order, [first, second, third]) = euler_order(node);
+        // In `f32`, the angles are coarse near a right angle.
+        let (a, b, c) = DQuat::to_euler(rotation.as_dquat().normalize(), order);
+        let mut angles = Vec3::ZERO;
+        (angles[first], angles[second], angles[third]) = (a as f32, b as f32, c as f32);
+        node.set_rotation(angles.into_godot());
+        angles
+    }
+}
+
+fn euler_order(node: &Node3D) -> (EulerRot, [usize; 3]) {
+    match node.get_rotation_order() {
+        EulerOrder::XYZ => (EulerRot::XYZ, [0, 1, 2]),
+        EulerOrder::XZY => (EulerRot::XZY, [0, 2, 1]),
+        EulerOrder::YXZ => (EulerRot::YXZ, [1, 0, 2]),
+        EulerOrder::YZX => (EulerRot::YZX, [1, 2, 0]),
+        EulerOrder::ZXY => (EulerRot::ZXY, [2, 0, 1]),
+        EulerOrder::ZYX => (EulerRot::ZYX, [2, 1, 0]),
+    }
+}

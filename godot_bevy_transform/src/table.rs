@@ -1,0 +1,185 @@
+//! The synced nodes of one dimension, each in its mode.
+
+use bevy_ecs::{
+    entity::{EntityIndexMap, EntityIndexSet},
+    prelude::*,
+};
+use bevy_transform::prelude::*;
+use godot::prelude::*;
+
+use crate::{TransformSync, body::RigidBody, link::Link, spatial::Spatial};
+
+pub(crate) struct Table<N: Spatial> {
+    rows: EntityIndexMap<Row<N>>,
+    /// How many rows are in a mode that reads. With none, a step need not look at any.
+    readers: usize,
+    /// Systems move these with `move_and_slide`, so they are read after a step too.
+    characters: EntityIndexSet,
+}
+
+struct Row<N: Spatial> {
+    link: Link<N>,
+    mode: TransformSync,
+    body: Option<Box<Gd<N::RigidBody>>>,
+    first_frame: u32,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Moment {
+    pub frame: u32,
+    pub is_in_step: bool,
+}
+
+#[derive(PartialEq)]
+pub(crate) enum Written {
+    Done,
+    /// Bevy has edited a transform that Godot owns.
+    Refused,
+}
+
+impl<N: Spatial> Default for Table<N> {
+    fn default() -> Self {
+        Self {
+            rows: EntityIndexMap::default(),
+            readers: 0,
+            characters: EntityIndexSet::default(),
+        }
+    }
+}
+
+impl<N: Spatial> Table<N> {
+    pub fn insert(&mut self, entity: Entity, link: Link<N>, mode: TransformSync, first_frame: u32) {
+        self.readers += usize::from(reads(mode));
+        self.rows.insert(
+            entity,
+            Row {
+                link,
+                mode,
+                body: None,
+                first_frame,
+            },
+        );
+    }
+
+    pub fn remove(&mut self, entity: Entity) {
+        if let Some(row) = self.rows.swap_remove(&entity) {
+            self.readers -= usize::from(reads(row.mode));
+            self.characters.swap_remove(&entity);
+        }
+    }
+
+    pub fn mark_character(&mut self, entity: Entity) {
+        self.characters.insert(entity);
+    }
+
+    pub fn mark_rigid(&mut self, entity: Entity, body: Gd<N::RigidBody>) {
+        self.rows
+            .entry(entity)
+            .and_modify(|row| row.body = Some(Box::new(body)));
+    }
+
+    pub fn set_mode(&mut self, entity: Entity, mode: TransformSync) {
+        if let Some(row) = self.rows.get_mut(&entity) {
+            self.readers = self.readers + usize::from(reads(mode)) - usize::from(reads(row.mode));
+            row.mode = mode;
+        }
+    }
+
+    pub fn read_all(&mut self, world: &mut World) {
+        if self.readers > 0 {
+            self.rows
+                .iter_mut()
+                .for_each(|(&entity, row)| row.read(world, entity));
+        }
+    }
+
+    pub fn read_characters(&mut self, world: &mut World) {
+        for entity in &self.characters {
+            if let Some(row) = self.rows.get_mut(entity) {
+                row.read(world, *entity);
+            }
+        }
+    }
+
+    pub fn read_one(&mut self, world: &mut World, entity: Entity) {
+        if let Some(row) = self.rows.get_mut(&entity) {
+            row.read(world, entity);
+        }
+    }
+
+    /// `None` if the entity is not in this table.
+    #[inline]
+    pub fn write(
+        &mut self,
+        entity: Entity,
+        transform: &Transform,
+        moment: Moment,
+    ) -> Option<Written> {
+        let Row {
+            link,
+            mode,
+            body,
+            first_frame,
+        } = self.rows.get_mut(&entity)?;
+        if *mode == TransformSync::Off || !link.has_bevy_edit(transform) {
+            return Some(Written::Done);
+        }
+        if *mode == TransformSync::FromGodot {
+            return Some(Written::Refused);
+        }
+        if link.node.is_instance_valid() {
+            let merges = *mode == TransformSync::TwoWay;
+            // Between steps the node lags its body by one, and writing that back would undo it.
+            if let Some(body) = body && merges && !moment.is_in_step {
+                RigidBody::pull(body);
+            }
+            link.write(transform, merges);
+            if let Some(body) = body {
+ RigidBody::push(body);
+}
+            // A node that is placed just after it was added must not glide there.
+            if *first_frame == moment.frame {
+                reset_interpolation(&mut link.node);
+            }
+        }
+        Some(Written::Done)
+    }
+
+    pub fn undo(&self, world: &mut World, entity: Entity) {
+        if let (Some(row), Some(mut transform)) = (self.rows.get(&entity), world.get_mut(entity)) {
+            row.link.undo(&mut transform);
+        }
+    }
+
+    /// Returns whether the entity is in this table.
+    pub fn teleport(&mut self, entity: Entity) -> bool {
+        self.rows
+            .get_mut(&entity)
+            .map(|row| reset_interpolation(&mut row.link.node))
+            .is_some()
+    }
+}
+
+impl<N: Spatial> Row<N> {
+    #[inline]
+    fn read(&mut self, world: &mut World, entity: Entity) {
+        if reads(self.mode)
+            && self.link.node.is_instance_valid()
+            && let Some(polled) = self.link.poll()
+            && let Some(mut transform) = world.get_mut::<Transform>(entity)
+            && self.link.read(polled, transform.bypass_change_detection())
+        {
+            transform.set_changed();
+        }
+    }
+}
+
+fn reads(mode: TransformSync) -> bool {
+    matches!(mode, TransformSync::TwoWay | TransformSync::FromGodot)
+}
+
+fn reset_interpolation(node: &mut Gd<impl Inherits<Node>>) {
+    if node.is_instance_valid() {
+        node.upcast_mut::<Node>().reset_physics_interpolation();
+    }
+}

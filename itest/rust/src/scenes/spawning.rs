@@ -1,0 +1,163 @@
+use super::*;
+use crate::grammar::{Monster, Pace, Stats};
+
+#[godot_test]
+async fn the_spawned_entity_becomes_the_root_and_is_whole_when_it_is_ready(test: TestContext) {
+    let (ready, _) = start(&test);
+    let seen = Trace::new();
+    let note = seen.clone();
+    test.once(Startup, move |world| {
+        let look = move |ready: On<SceneReady>, scenes: GodotScenes, armor: Query<&Armor>| {
+            let club = scenes.find(ready.entity, "%Club").unwrap();
+            note.push([ready.entity, club].map(|it| armor.get(it).unwrap().0));
+        };
+        world.spawn(GodotScene::from_path(OGRE)).observe(look);
+    });
+    test.frame().await;
+    assert_eq!(seen.take(), [[4, 1]]);
+    let root = test.root().get_node_as::<Node2D>("Ogre");
+    test.frames(2).await;
+    assert_eq!(
+        ready.take(),
+        [SceneReady {
+            entity: test.entity(&root).unwrap()
+        }]
+    );
+    assert_eq!(
+        test.component::<Transform>(&root).unwrap().translation,
+        Vec3::new(5.0, 5.0, 0.0)
+    );
+    assert_eq!(root.get_child_count(), 1);
+}
+
+#[godot_test]
+async fn explicit_components_beat_authored_values_which_beat_defaults(test: TestContext) {
+    start(&test);
+    test.frame().await;
+    let entity = spawn(
+        &test,
+        (
+            GodotScene::from_path(OGRE),
+            Monster::default(),
+            Pace(1.0),
+            Armor(50),
+            Name::new("Boss"),
+        ),
+    );
+    test.frame().await;
+    let root = root_of(&test, entity);
+    assert_eq!(
+        (test.component(&root), test.component(&root)),
+        (Some(Pace(1.0)), Some(Armor(50)))
+    );
+    assert_eq!(test.component::<Stats>(&root).unwrap().health, 60);
+    assert_eq!(
+        (root.get("title"), root.get_name()),
+        ("".to_variant(), "Boss".into())
+    );
+}
+
+#[godot_test]
+async fn a_transform_places_the_root_before_ready_and_keeps_its_size(test: TestContext) {
+    start(&test);
+    let given = Transform::from_xyz(30.0, 40.0, 9.0)
+        .with_rotation(Quat::from_rotation_z(0.25))
+        .with_scale(Vec3::new(-3.0, 1.0, 1.0));
+    let [plain, turned] = [Transform::from_xyz(1.0, 2.0, 0.0), given]
+        .map(|it| spawn(&test, (GodotScene::from_path(OGRE), it)));
+    test.frames(2).await;
+    let (plain, turned) = (root_of(&test, plain), root_of(&test, turned));
+    assert_eq!(
+        (plain.get_scale(), plain.get_rotation()),
+        (Vector2::splat(2.0), 0.5)
+    );
+    assert_eq!(
+        turned.get("position_in_ready"),
+        Vector2::new(30.0, 40.0).to_variant()
+    );
+    assert!((turned.get_rotation() - 0.75).abs() < 1e-5);
+    let transform: Transform = test.component(&turned).unwrap();
+    assert_eq!(
+        (transform.translation, transform.scale),
+        (given.translation, Vec3::new(-6.0, 2.0, 1.0))
+    );
+    assert_eq!(turned.get_scale(), Vector2::new(-6.0, 2.0));
+}
+
+#[godot_test]
+async fn an_entity_that_outlived_its_scene_takes_another_at_the_same_size(test: TestContext) {
+    let (ready, _) = start(&test);
+    let entity = spawn(
+        &test,
+        (
+            GodotScene::from_path(OGRE),
+            Transform::from_xyz(8.0, 0.0, 0.0),
+            ProtectedNodeEntity,
+        ),
+    );
+    for frames_between in [0, 1, 3] {
+        test.frame().await;
+        let root = root_of(&test, entity);
+        assert_eq!((root.get_position().x, root.get_scale().x), (8.0, 2.0));
+        assert!((root.get_rotation() - 0.5).abs() < 1e-5);
+        root.free();
+        test.frames(frames_between).await;
+        test.world(|world| _ = world.entity_mut(entity).insert(GodotScene::from_path(OGRE)));
+    }
+    test.frame().await;
+    assert_eq!(ready.take().len(), 4);
+    assert_eq!(test.root().get_child_count(), 1);
+}
+
+#[godot_test]
+async fn a_chosen_parent_is_used_and_paths_lead_between_entities(test: TestContext) {
+    start(&test);
+    let cave = test.add(node("Cave"));
+    let entity = spawn(
+        &test,
+        GodotScene::from_path(OGRE).with_parent(GodotNodeHandle::new(&cave)),
+    );
+    test.frame().await;
+    let club = test.entity(&cave.get_node_as::<Node>("Ogre/Arm/Club"));
+    with_scenes(&test, |scenes| {
+        assert_eq!(
+            ["Arm/Club", "%Club", "/root/Test/Cave/Ogre/%Club"].map(|it| scenes.find(entity, it)),
+            [club; 3]
+        );
+        assert_eq!(scenes.find(club.unwrap(), "../.."), Some(entity));
+        assert_eq!(
+            ["Leg", "%Leg", ""].map(|it| scenes.find(entity, it)),
+            [None; 3]
+        );
+    });
+}
+
+#[godot_test]
+async fn despawning_before_or_as_the_scene_is_ready_leaks_nothing(test: TestContext) {
+    let (ready, failed) = start(&test);
+    let early = spawn(&test, GodotScene::from_path(OGRE));
+    test.world(|world| {
+        world.despawn(early);
+        let despawn = |added: On<Add, GodotNodeHandle>, mut commands: Commands| {
+            commands.entity(added.entity).despawn()
+        };
+        world.spawn(GodotScene::from_path(OGRE)).observe(despawn);
+        let despawn =
+            |ready: On<SceneReady>, mut commands: Commands| commands.entity(ready.entity).despawn();
+        world.spawn(GodotScene::from_path(OGRE)).observe(despawn);
+    });
+    test.frames(3).await;
+    test.take_logs(&["was not attached", "queued for deletion"]);
+    assert_eq!(
+        (
+            ready.take().len(),
+            failed.take().len(),
+            test.root().get_child_count()
+        ),
+        (1, 0, 0)
+    );
+    assert_eq!(
+        test.world(|world| world.resource::<NodeEntityIndex>().len()),
+        1
+    );
+}
