@@ -54,11 +54,11 @@ func sum_of(property: StringName) -> Callable:
 
 
 func idle() -> void:
-	populate(Sprite2D.new)
+	populate(func(): return Sprite2D.new())
 
 
 func cycle_sprites() -> void:
-	cycle(populate.bind(Sprite2D.new))
+	cycle(populate.bind(func(): return Sprite2D.new()))
 
 
 func cycle_generated() -> void:
@@ -73,7 +73,7 @@ func cycle_carriers() -> void:
 
 
 func cycle_moved_groups() -> void:
-	cycle(populate.bind(Node.new), true)
+	cycle(populate.bind(func(): return Node.new()), true)
 
 
 ## All under one parent.
@@ -141,7 +141,7 @@ func sync_strings() -> void:
 
 ## Bevy changes a hundredth of the sources of bound properties.
 func bind_few() -> void:
-	populate(Sprite2D.new)
+	populate(func(): return Sprite2D.new())
 	proof = sum_of(&"z_index")
 
 
@@ -178,7 +178,7 @@ func send_dictionary() -> void:
 
 ## The peer has no such call, so its payload is the node.
 func send_aimed() -> void:
-	populate(Node.new)
+	populate(func(): return Node.new())
 	if app.has_method(&"send_event_to"):
 		each_frame = func():
 			for node in nodes:
@@ -204,12 +204,12 @@ func signal_to_script() -> void:
 
 
 func move_2d() -> void:
-	populate(Sprite2D.new)
+	populate(func(): return Sprite2D.new())
 	proof = func(): return int(nodes[-1].position.x)
 
 
 func move_3d() -> void:
-	populate(Node3D.new)
+	populate(func(): return Node3D.new())
 	proof = func(): return int(nodes[-1].position.x)
 
 
@@ -218,9 +218,9 @@ func move_2d_two_way() -> void:
 
 
 func read_2d() -> void:
-	populate(Sprite2D.new)
+	populate(func(): return Sprite2D.new())
 	change_few(func(node: Node2D): node.position.x += 1.0)
 
 
 func try_get() -> void:
-	populate(Sprite2D.new)
+	populate(func(): return Sprite2D.new())

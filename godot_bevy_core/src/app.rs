@@ -36,6 +36,8 @@ use crate::{report, resource_handle};
 pub struct BevyApp {
     base: Base<Node>,
     runner: Rc<Runner>,
+    /// Whether a callback has done the work of the notification that follows it.
+    was_served: Cell<bool>,
 }
 
 #[godot_api]
@@ -45,49 +47,52 @@ impl INode for BevyApp {
         Self {
             base,
             runner: Rc::default(),
+            was_served: Cell::new(false),
         }
     }
 
     // These take no bind, so that systems and the scripts they call can use the node.
     #[func(gd_self)]
-    fn enter_tree(this: Gd<Self>) {
-        runner(&this).build_if_unbuilt(&this);
-    }
-
-    #[func(gd_self)]
-    fn ready(this: Gd<Self>) {
-        Self::end_when_godot_quits(&this);
-    }
-
-    #[func(gd_self)]
     fn physics_process(this: Gd<Self>, delta: f64) {
-        runner(&this).physics_step(&this, delta);
+        Self::mark_served(&this).physics_step(&this, delta);
     }
 
     #[func(gd_self)]
     fn process(this: Gd<Self>, delta: f64) {
-        runner(&this).render_frame(&this, delta);
+        Self::mark_served(&this).render_frame(&this, delta);
     }
 
     fn on_get(&self, property: StringName) -> Option<Variant> {
         self.get_feature(property).map(|it| it.to_variant())
     }
 
+    // A script on this node replaces the callbacks that it defines, but not the notifications.
     fn on_notification(&mut self, what: NodeNotification) {
-        if what != NodeNotification::PREDELETE {
-            return;
+        use NodeNotification as N;
+        match what {
+            N::PROCESS | N::PHYSICS_PROCESS if self.was_served.take() => return,
+            N::PROCESS | N::PHYSICS_PROCESS | N::ENTER_TREE | N::READY | N::PREDELETE => {}
+            _ => return,
         }
         let (this, runner) = (self.to_gd(), self.runner.clone());
         // This guard lifts the bind on `self`.
         let mut base = self.base_mut();
-        if runner.is_busy() {
-            // Godot is still inside one of this node's callbacks, and would use it after that.
-            base.cancel_free();
-            base.queue_free();
-        }
-        runner.end(&this);
-        if IS_QUITTING.get() {
-            resource_handle::release_all();
+        match what {
+            N::ENTER_TREE => runner.build_if_unbuilt(&this),
+            N::READY => Self::end_when_godot_quits(&this),
+            N::PROCESS => runner.render_frame(&this, base.get_process_delta_time()),
+            N::PHYSICS_PROCESS => runner.physics_step(&this, base.get_physics_process_delta_time()),
+            _predelete => {
+                if runner.is_busy() {
+                    // Godot is inside one of this node's callbacks, and would use it after that.
+                    base.cancel_free();
+                    base.queue_free();
+                }
+                runner.end(&this);
+                if IS_QUITTING.get() {
+                    resource_handle::release_all();
+                }
+            }
         }
     }
 }
@@ -178,6 +183,12 @@ impl BevyApp {
             let handler = handler.and_then(|handler| (handler as &dyn Any).downcast_ref());
             handler.map_or_else(|| script_side::refuse("an event from Rust"), action)
         })
+    }
+
+    fn mark_served(this: &Gd<Self>) -> Rc<Runner> {
+        let app = this.bind();
+        app.was_served.set(true);
+        app.runner.clone()
     }
 
     /// The root is the last to leave the tree, and until then all nodes are alive.

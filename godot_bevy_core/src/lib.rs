@@ -15,7 +15,7 @@
 //! | take nodes that get no entity | [`MirrorAppExt::claim_class`] |
 //! | give a node an entity of your own | [`GodotNodeHandle`] and [`AwaitsNode`] |
 //! | write to nodes in a known order | [`NodeWriteSet`] |
-//! | reach nodes quickly | [`GodotAccess`] |
+//! | reach nodes quickly | [`GodotAccess`] and [`Liveness`] |
 //! | talk to scripts | [`GodotHost::set_event_handler`] and [`GodotHost::publish`] |
 //! | set up each app from a macro | [`AppRegistration`] |
 //! | tell the user of a problem | [`report`] |
@@ -36,9 +36,9 @@ pub use app::{AppError, BevyApp, EventHandler, GodotHost, set_app_builder};
 pub use godot_bevy_derive::{BevyComponents, GodotNode, bevy_app};
 pub use math::{IntoBevy, IntoGodot};
 pub use mirror::{
-    AwaitsNode, ChildSet, Claim, Claimant, Claims, EXCLUDE_META, EndOfFirst, GodotChildOf, GodotChildren,
-    GodotNodeHandle, Groups, IsA, IsNotA, MirrorAppExt, NewEntity, NodeEntityIndex,
-    ProtectedNodeEntity, SceneTreeMessage, SceneTreeSet,
+    AwaitsNode, ChildSet, Claim, Claimant, Claims, EXCLUDE_META, EndOfFirst, GodotChildOf,
+    GodotChildren, GodotNodeHandle, Groups, IsA, IsNotA, Liveness, MirrorAppExt, NewEntity,
+    NodeEntityIndex, ProtectedNodeEntity, SceneTreeMessage, SceneTreeSet,
 };
 pub use plugin::{AppRegistration, GodotBasePlugin, NodeWriteSet};
 pub use resource_handle::GodotResourceHandle;

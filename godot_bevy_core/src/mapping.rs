@@ -35,8 +35,6 @@ impl<T: Inherits<Node> + Bounds<Declarer = DeclUser>> RustNode for T {}
 pub trait Mapping<Class: RustNode>: 'static {
     type Component: Component;
 
-    fn install(&self, _app: &mut App) {}
-
     fn build(&self, class: &Class) -> Self::Component;
 
     /// Called before the component is inserted. `built` is `None` if the entity keeps one of its
@@ -62,15 +60,11 @@ type Piecemeal = Vec<Box<dyn FnOnce(&mut NewEntity)>>;
 pub trait Mappings<Class: RustNode>: 'static {
     type Bundle: Bundle;
 
-    fn install(&self, app: &mut App);
-
     fn build(&self, node: &Gd<Class>, entity: &NewEntity) -> Result<Self::Bundle, Piecemeal>;
 }
 
 impl<Class: RustNode> Mappings<Class> for () {
     type Bundle = ();
-
-    fn install(&self, _: &mut App) {}
 
     fn build(&self, _: &Gd<Class>, _: &NewEntity) -> Result<(), Piecemeal> {
         Ok(())
@@ -81,11 +75,6 @@ impl<Class: RustNode, First: Mapping<Class>, Rest: Mappings<Class>> Mappings<Cla
     for (First, Rest)
 {
     type Bundle = (First::Component, Rest::Bundle);
-
-    fn install(&self, app: &mut App) {
-        self.0.install(app);
-        self.1.install(app);
-    }
 
     fn build(&self, node: &Gd<Class>, entity: &NewEntity) -> Result<Self::Bundle, Piecemeal> {
         let culprit = || {
@@ -122,7 +111,6 @@ pub fn register<Class: RustNode>(
     generated_properties: &'static [&'static str],
     mappings: impl Mappings<Class>,
 ) {
-    mappings.install(app);
     let is_valid = LazyCell::new(move || check_property_names::<Class>(generated_properties));
     app.add_node_initializer(move |node: Gd<Class>, entity| {
         match is_valid.then(|| mappings.build(&node, entity)) {

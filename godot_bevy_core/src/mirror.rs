@@ -16,11 +16,7 @@ mod relationship;
 mod watcher;
 
 use bevy_app::{App, First, MainScheduleOrder};
-use bevy_ecs::{
-    message::message_update_system,
-    prelude::*,
-    schedule::{ScheduleLabel, SingleThreadedExecutor},
-};
+use bevy_ecs::{message::message_update_system, prelude::*, schedule::ScheduleLabel};
 use bevy_time::TimeSystems;
 use godot::prelude::*;
 
@@ -33,6 +29,7 @@ pub use filter::{IsA, IsNotA};
 pub use handle::{GodotNodeHandle, NodeEntityIndex};
 pub use new_entity::NewEntity;
 pub use relationship::{ChildSet, GodotChildOf, GodotChildren};
+pub use watcher::Liveness;
 
 use crate::access::NodeCache;
 
@@ -94,6 +91,7 @@ pub(crate) fn install(app: &mut App) {
     app.init_resource::<NodeEntityIndex>()
         .init_resource::<departures::Transitions>()
         .init_non_send::<classes::Classes>()
+        .init_non_send::<Liveness>()
         .add_message::<SceneTreeMessage>()
         .configure_sets(First, Apply.after(message_update_system).after(TimeSystems))
         .configure_sets(First, (BeforeBatch, AfterBatch).chain().in_set(Apply))
@@ -104,10 +102,10 @@ pub(crate) fn install(app: &mut App) {
                 .before(AfterBatch)
                 .in_set(Apply),
         )
-        .add_systems(EndOfFirst, departures::dismiss.in_set(SceneTreeSet::Dismiss))
-        .edit_schedule(EndOfFirst, |schedule| {
-            schedule.set_executor(SingleThreadedExecutor::new());
-        });
+        .add_systems(
+            EndOfFirst,
+            departures::dismiss.in_set(SceneTreeSet::Dismiss),
+        );
     let mut order = app.world_mut().resource_mut::<MainScheduleOrder>();
     order.insert_after(First, EndOfFirst);
 }
@@ -115,6 +113,7 @@ pub(crate) fn install(app: &mut App) {
 /// Mirrors the tree as it stands, and follows it from here on.
 pub(crate) fn start(world: &mut World, tree: Gd<SceneTree>) {
     let cache = world.non_send::<NodeCache>().clone();
-    world.insert_non_send(watcher::Watcher::new(tree, cache));
+    let liveness = world.non_send::<Liveness>().clone();
+    world.insert_non_send(watcher::Watcher::new(tree, cache, liveness));
     batch::apply(world);
 }

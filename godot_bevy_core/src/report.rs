@@ -5,7 +5,7 @@
 use std::{
     any::Any,
     fmt::Display,
-    hash::BuildHasher,
+    hash::{BuildHasher, Hash},
     panic::{AssertUnwindSafe, catch_unwind},
     sync::{Mutex, PoisonError},
     time::{Duration, Instant},
@@ -27,6 +27,15 @@ pub fn warn(message: impl Display) {
 #[track_caller]
 pub fn error(message: impl Display) {
     show(PrintLevel::Error, message, PrintSource::caller());
+}
+
+/// Shows a warning that comes in a `series` which differs only in details, such as a value. At most
+/// ten of one series are shown in five seconds.
+#[track_caller]
+pub fn warn_in_series(series: impl Hash, message: impl FnOnce() -> String) {
+    if let Some(hidden) = with_repeats(|repeats| repeats.admit(series, 10, Instant::now())) {
+        warn(with_count(message(), hidden));
+    }
 }
 
 /// Runs a game's code. If it panics, shows an error that starts with `culprit` and returns `None`.
@@ -67,19 +76,23 @@ pub fn describe<T: Inherits<Node>>(node: &Gd<T>) -> String {
 
 pub(crate) fn show(level: PrintLevel, message: impl Display, source: PrintSource) {
     // Godot takes C strings, where a NUL in a user's text would cut the message short.
-    let mut message = message.to_string().replace('\0', "\\0");
-    let admitted = with_repeats(|repeats| repeats.admit(&message, Instant::now()));
+    let message = message.to_string().replace('\0', "\\0");
+    let admitted = with_repeats(|repeats| repeats.admit(&message, 1, Instant::now()));
     let Some(hidden) = admitted else { return };
-    if hidden > 0 {
-        message += &format!(" (and {hidden} more times since it was last shown)");
-    }
     print_custom(PrintRecord {
         level,
-        message: &message,
+        message: &with_count(message, hidden),
         rationale: None,
         source: Some(source),
         editor_notify: false,
     });
+}
+
+fn with_count(message: String, hidden: u64) -> String {
+    match hidden {
+        0 => message,
+        _ => format!("{message} ({hidden} more like it were hidden)"),
+    }
 }
 
 /// Lets a new app say again what its predecessor just said.
@@ -92,7 +105,7 @@ fn with_repeats<R>(action: impl FnOnce(&mut Repeats) -> R) -> R {
     action(&mut REPEATS.lock().unwrap_or_else(PoisonError::into_inner))
 }
 
-/// For the hash of each recent message: when it was shown, and how often it was hidden since.
+/// For the hash of each recent message: when its period began, and how often it has come in it.
 #[derive(Default)]
 struct Repeats(HashMap<u64, (Instant, u64)>);
 
@@ -100,13 +113,13 @@ impl Repeats {
     const QUIET: Duration = Duration::from_secs(5);
     const CAPACITY: usize = 16_384;
 
-    /// Returns how many repeats were hidden, if `message` is to be shown now.
-    fn admit(&mut self, message: &str, now: Instant) -> Option<u64> {
+    /// If `message` is among the first `burst` of its period, returns how many the last one hid.
+    fn admit(&mut self, message: impl Hash, burst: u64, now: Instant) -> Option<u64> {
         let key = FixedHasher.hash_one(message);
         match self.0.get_mut(&key) {
-            Some((shown, hidden)) if now - *shown < Self::QUIET => {
-                *hidden += 1;
-                return None;
+            Some((began, count)) if now - *began < Self::QUIET => {
+                *count += 1;
+                return (*count <= burst).then_some(0);
             }
             Some(_) => {}
             None => {
@@ -115,8 +128,8 @@ impl Repeats {
                 }
             }
         }
-        let previous = self.0.insert(key, (now, 0));
-        Some(previous.map_or(0, |(_, hidden)| hidden))
+        let previous = self.0.insert(key, (now, 1));
+        Some(previous.map_or(0, |(_, count)| count.saturating_sub(burst)))
     }
 }
 
@@ -127,18 +140,18 @@ mod tests {
     #[test]
     fn a_repeat_is_hidden_for_a_while_and_then_counted() {
         let (mut repeats, start) = (Repeats::default(), Instant::now());
-        assert_eq!(repeats.admit("a", start), Some(0));
-        assert_eq!(repeats.admit("a", start), None);
-        assert_eq!(repeats.admit("b", start), Some(0));
-        assert_eq!(repeats.admit("a", start + Repeats::QUIET / 2), None);
-        assert_eq!(repeats.admit("a", start + Repeats::QUIET), Some(2));
+        assert_eq!(repeats.admit("a", 1, start), Some(0));
+        assert_eq!(repeats.admit("a", 1, start), None);
+        assert_eq!(repeats.admit("b", 1, start), Some(0));
+        assert_eq!(repeats.admit("a", 1, start + Repeats::QUIET / 2), None);
+        assert_eq!(repeats.admit("a", 1, start + Repeats::QUIET), Some(2));
     }
 
     #[test]
     fn memory_is_bounded_and_no_new_message_is_hidden() {
         let (mut repeats, now) = (Repeats::default(), Instant::now());
         for number in 0..3 * Repeats::CAPACITY {
-            assert_eq!(repeats.admit(&number.to_string(), now), Some(0));
+            assert_eq!(repeats.admit(number, 1, now), Some(0));
             assert!(repeats.0.len() <= Repeats::CAPACITY);
         }
     }

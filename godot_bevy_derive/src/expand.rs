@@ -22,7 +22,8 @@ pub fn generated(class: &Generated) -> TokenStream {
     let mappings = mappings::list(name, &class.components, Storage::Generated);
     let registration = for_each_app(&quote! {
         |__app| {
-            #core::mapping::register::<#name>(__app, &[#(#properties),*], #mappings);
+            let __mappings = #mappings;
+            #core::mapping::register::<#name>(__app, &[#(#properties),*], __mappings);
             #companions
         }
     });
@@ -32,7 +33,12 @@ pub fn generated(class: &Generated) -> TokenStream {
 pub fn hand_written(class: &HandWritten) -> TokenStream {
     let (core, name) = (paths::core(), class.name);
     let mappings = mappings::list(name, &class.components, Storage::HandWritten);
-    for_each_app(&quote!(|__app| #core::mapping::register::<#name>(__app, &[], #mappings)))
+    for_each_app(&quote! {
+        |__app| {
+            let __mappings = #mappings;
+            #core::mapping::register::<#name>(__app, &[], __mappings);
+        }
+    })
 }
 
 /// The error, with an empty class so that its uses give no further errors.

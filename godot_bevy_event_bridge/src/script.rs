@@ -152,10 +152,13 @@ impl Bridge {
 /// Warns, and returns `false`.
 #[cold]
 fn dropped(name: &StringName, payload: &Variant, reason: impl Display) -> bool {
-    let payload = describe(payload);
-    report::warn(format_args!(
-        "the event `{name}` with {payload} was dropped: {reason}"
-    ));
+    let reason = reason.to_string();
+    report::warn_in_series((name, payload.get_type().ord(), &reason), || {
+        format!(
+            "the event `{name}` with {} was dropped: {reason}",
+            describe(payload)
+        )
+    });
     false
 }
 

@@ -4,13 +4,13 @@ mod field;
 mod live;
 mod table;
 
-use std::{cell::OnceCell, rc::Rc};
+use std::rc::Rc;
 
 use bevy_app::App;
 use bevy_ecs::prelude::*;
 use godot::prelude::*;
 use godot_bevy_core::{
-    NewEntity,
+    Liveness, NewEntity,
     mapping::{CreationOnly, Mapping, RustNode},
 };
 
@@ -24,15 +24,18 @@ use crate::tables::Tables;
 pub struct LiveMapping<Class: RustNode, C: Component, F: Fields<Class, C>> {
     creation: CreationOnly<Class, C>,
     table: Rc<LiveTable<Class, C, F>>,
-    tables: OnceCell<Tables>,
+    tables: Tables,
 }
 
 impl<Class: RustNode, C: Component, F: Fields<Class, C>> LiveMapping<Class, C, F> {
-    pub fn new(creation: CreationOnly<Class, C>, fields: F) -> Self {
+    pub fn new(app: &mut App, creation: CreationOnly<Class, C>, fields: F) -> Self {
+        let liveness = app.world().non_send::<Liveness>().clone();
+        let (table, tables) = (Rc::new(LiveTable::new(fields, liveness)), Tables::of(app));
+        tables.add(Class::class_id(), table.clone());
         Self {
             creation,
-            table: Rc::new(LiveTable::new(fields)),
-            tables: OnceCell::new(),
+            table,
+            tables,
         }
     }
 }
@@ -42,21 +45,12 @@ impl<Class: RustNode, C: Component, F: Fields<Class, C>> Mapping<Class>
 {
     type Component = C;
 
-    fn install(&self, app: &mut App) {
-        let tables = self.tables.get_or_init(|| Tables::of(app));
-        tables.add(Class::class_id(), self.table.clone());
-    }
-
     fn build(&self, class: &Class) -> C {
         self.creation.build(class)
     }
 
     fn connect(&self, node: &Gd<Class>, built: Option<&C>, entity: &NewEntity) {
-        if self
-            .tables
-            .get()
-            .is_some_and(|tables| tables.admit(node, entity))
-        {
+        if self.tables.admit(node, entity) {
             self.table
                 .bind(entity.world(), entity.id(), node.clone(), built);
         }

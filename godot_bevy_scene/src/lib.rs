@@ -57,7 +57,7 @@ impl Plugin for GodotScenePlugin {
                 spawning::instantiate.in_set(SceneTreeSet::BeforeBatch),
             )
             .add_systems(First, spawning::announce.in_set(SceneTreeSet::AfterBatch))
-.add_systems(EndOfFirst, current::announce.after(SceneTreeSet::Dismiss));
+            .add_systems(EndOfFirst, current::announce.after(SceneTreeSet::Dismiss));
     }
 }
 

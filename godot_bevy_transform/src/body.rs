@@ -42,5 +42,13 @@ macro_rules! rigid_body {
     };
 }
 
-rigid_body!(RigidBody2D, PhysicsServer2D, physics_server_2d::BodyState::TRANSFORM);
-rigid_body!(RigidBody3D, PhysicsServer3D, physics_server_3d::BodyState::TRANSFORM);
+rigid_body!(
+    RigidBody2D,
+    PhysicsServer2D,
+    physics_server_2d::BodyState::TRANSFORM
+);
+rigid_body!(
+    RigidBody3D,
+    PhysicsServer3D,
+    physics_server_3d::BodyState::TRANSFORM
+);

@@ -9,7 +9,7 @@ use bevy_ecs::{
 };
 use bevy_transform::prelude::*;
 use godot::{classes::Engine, prelude::*};
-use godot_bevy_core::{GodotHost, MirrorAppExt, NewEntity, SceneTreeMessage};
+use godot_bevy_core::{GodotHost, Liveness, MirrorAppExt, NewEntity, SceneTreeMessage};
 
 use crate::{
     Teleport, TransformSync,
@@ -22,8 +22,8 @@ pub(crate) fn install(app: &mut App, default_mode: TransformSync) {
     let world = app.world_mut();
     let tables = Tables(Rc::new(RefCell::new(State {
         default_mode,
-        flat: Table::default(),
-        solid: Table::default(),
+        flat: Table::new(world.non_send::<Liveness>().clone()),
+        solid: Table::new(world.non_send::<Liveness>().clone()),
         frame: 0,
         last_write: Tick::new(0),
         moved: world.query_filtered(),

@@ -6,6 +6,7 @@ use bevy_ecs::{
 };
 use bevy_transform::prelude::*;
 use godot::prelude::*;
+use godot_bevy_core::Liveness;
 
 use crate::{TransformSync, body::RigidBody, link::Link, spatial::Spatial};
 
@@ -15,6 +16,7 @@ pub(crate) struct Table<N: Spatial> {
     readers: usize,
     /// Systems move these with `move_and_slide`, so they are read after a step too.
     characters: EntityIndexSet,
+    liveness: Liveness,
 }
 
 struct Row<N: Spatial> {
@@ -37,17 +39,16 @@ pub(crate) enum Written {
     Refused,
 }
 
-impl<N: Spatial> Default for Table<N> {
-    fn default() -> Self {
+impl<N: Spatial> Table<N> {
+    pub fn new(liveness: Liveness) -> Self {
         Self {
             rows: EntityIndexMap::default(),
             readers: 0,
             characters: EntityIndexSet::default(),
+            liveness,
         }
     }
-}
 
-impl<N: Spatial> Table<N> {
     pub fn insert(&mut self, entity: Entity, link: Link<N>, mode: TransformSync, first_frame: u32) {
         self.readers += usize::from(reads(mode));
         self.rows.insert(
@@ -89,21 +90,21 @@ impl<N: Spatial> Table<N> {
         if self.readers > 0 {
             self.rows
                 .iter_mut()
-                .for_each(|(&entity, row)| row.read(world, entity));
+                .for_each(|(&entity, row)| row.read(world, entity, &self.liveness));
         }
     }
 
     pub fn read_characters(&mut self, world: &mut World) {
         for entity in &self.characters {
             if let Some(row) = self.rows.get_mut(entity) {
-                row.read(world, *entity);
+                row.read(world, *entity, &self.liveness);
             }
         }
     }
 
     pub fn read_one(&mut self, world: &mut World, entity: Entity) {
         if let Some(row) = self.rows.get_mut(&entity) {
-            row.read(world, entity);
+            row.read(world, entity, &self.liveness);
         }
     }
 
@@ -127,16 +128,19 @@ impl<N: Spatial> Table<N> {
         if *mode == TransformSync::FromGodot {
             return Some(Written::Refused);
         }
-        if link.node.is_instance_valid() {
+        if self.liveness.is_alive(&link.node) {
             let merges = *mode == TransformSync::TwoWay;
             // Between steps the node lags its body by one, and writing that back would undo it.
-            if let Some(body) = body && merges && !moment.is_in_step {
+            if let Some(body) = body
+                && merges
+                && !moment.is_in_step
+            {
                 RigidBody::pull(body);
             }
             link.write(transform, merges);
             if let Some(body) = body {
- RigidBody::push(body);
-}
+                RigidBody::push(body);
+            }
             // A node that is placed just after it was added must not glide there.
             if *first_frame == moment.frame {
                 reset_interpolation(&mut link.node);
@@ -162,9 +166,9 @@ impl<N: Spatial> Table<N> {
 
 impl<N: Spatial> Row<N> {
     #[inline]
-    fn read(&mut self, world: &mut World, entity: Entity) {
+    fn read(&mut self, world: &mut World, entity: Entity, liveness: &Liveness) {
         if reads(self.mode)
-            && self.link.node.is_instance_valid()
+            && liveness.is_alive(&self.link.node)
             && let Some(polled) = self.link.poll()
             && let Some(mut transform) = world.get_mut::<Transform>(entity)
             && self.link.read(polled, transform.bypass_change_detection())

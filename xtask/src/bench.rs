@@ -89,6 +89,12 @@ pub fn run(godot: &Godot, options: &Options) -> Result<()> {
         "| Workload | Ours | Peer | Peer with threads | Times faster |\n| --- | ---: | ---: | ---: | ---: |"
     );
     for workload in workloads {
+        // The peer takes many seconds for each cycle of this one.
+        let sides = if *workload == "cycle_moved_chain" {
+            &sides[..1]
+        } else {
+            &sides
+        };
         let mut rounds = vec![Vec::new(); sides.len()];
         let (mut agreed_proof, mut engine) = (None, 0.0);
         for _ in 0..options.rounds {

@@ -119,7 +119,11 @@ pub fn stream(
     // It holds the pipe's writing end, and the reader waits until that is closed.
     drop(command);
     for line in BufReader::new(reader).split(b'\n') {
-        on_line(String::from_utf8_lossy(&line?).trim_end())?;
+        if let Err(error) = on_line(String::from_utf8_lossy(&line?).trim_end()) {
+            child.kill()?;
+            child.wait()?;
+            return Err(error);
+        }
     }
     Ok(child.wait()?)
 }

@@ -1,8 +1,8 @@
 //! `cargo xtask godot-test`: runs the test kit, and judges what it cannot see from inside.
 
-use std::io::Write;
+use std::{io::Write, process::Command};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use crate::{
     godot::{self, Godot},
@@ -18,7 +18,14 @@ pub struct Tally {
 /// Shows a line for each test, and Godot's own output only where something failed. A fault of the
 /// run as a whole counts as one failure.
 pub fn run(godot: &Godot, filter: &str, out: &mut impl Write) -> Result<Tally> {
-    let mut command = godot.project(&workspace::root().join("itest/godot"))?;
+    run_project(
+        godot.project(&workspace::root().join("itest/godot"))?,
+        filter,
+        out,
+    )
+}
+
+fn run_project(mut command: Command, filter: &str, out: &mut impl Write) -> Result<Tally> {
     command.args(godot::HEADLESS).args(["--", filter]);
 
     let mut tally = Tally::default();
@@ -43,6 +50,10 @@ pub fn run(godot: &Godot, filter: &str, out: &mut impl Write) -> Result<Tally> {
             (Some(output), _) => output.extend([line, "\n"]),
             (None, _) if line.starts_with("run ") => current_test = Some(format!("{line}\n")),
             (None, _) if line == tally.to_string() => is_complete = true,
+            // Godot puts an idle placeholder there, and would run for ever.
+            (None, _) if line.contains("Cannot get class 'GodotTestRunner'") => {
+                bail!("{outside_tests}Godot could not load the tests' library")
+            }
             (None, _) => outside_tests.extend([line, "\n"]),
         }
         Ok(())
@@ -121,6 +132,20 @@ mod tests {
     fn a_run_fails_if_godot_ends_early() {
         fails("crash", "Godot ended before the tests did");
         fails("quit", "Godot ended before the tests did");
+    }
+
+    #[test]
+    fn a_run_fails_if_its_library_has_no_runner() {
+        let project = godot::tests::project_with("only_attachable");
+        let runner = workspace::root().join("itest/godot/tests.tscn");
+        std::fs::copy(runner, project.path().join("main.tscn")).unwrap();
+        let command = godot::tests::ready().project(project.path()).unwrap();
+        let error = run_project(command, "", &mut Vec::new()).unwrap_err();
+        assert!(
+            error
+                .to_string()
+                .ends_with("could not load the tests' library")
+        );
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use bevy_app::{App, AppExit, FixedMain, Last, MainScheduleOrder, RunFixedMainLoop};
 use bevy_ecs::{
     prelude::*,
-    schedule::{InternedScheduleLabel, ScheduleLabel},
+    schedule::{InternedScheduleLabel, ScheduleLabel, SingleThreadedExecutor},
 };
 
 use super::{
@@ -115,6 +115,7 @@ impl Game {
         self.has_started = true;
         let world = self.app.world_mut();
         self.clock.agree_on_rates(world);
+        use_one_thread_where_more_cannot_help(world);
         mirror::start(world, world.non_send::<GodotHost>().tree());
         for label in world.resource::<MainScheduleOrder>().startup_labels.clone() {
             run(world, label);
@@ -122,6 +123,21 @@ impl Game {
         // Not sooner: this initialises `First`, whose systems may count on `Startup`.
         Clock::replace_bevy_time_system(world);
         fixed_loop::split(world);
+    }
+}
+
+/// With `multi_threaded`, Bevy wakes its threads for every schedule, which costs several times
+/// what an idle frame does. Exclusive systems run alone anyway.
+fn use_one_thread_where_more_cannot_help(world: &mut World) {
+    for (_, schedule) in world.resource_mut::<Schedules>().iter_mut() {
+        let systems = schedule.graph().systems.iter();
+        let sharers = systems
+            .filter(|(_, system, _)| !system.is_exclusive())
+            .count();
+        // A schedule that has run already no longer shows its systems there.
+        if sharers <= 1 && schedule.is_changed() {
+            schedule.set_executor(SingleThreadedExecutor::new());
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use std::{
 };
 
 use bevy_app::{App, AppExit, PluginsState};
-use bevy_ecs::{error::FallbackErrorHandler, world::World};
+use bevy_ecs::world::World;
 use godot::{classes::Engine, prelude::*};
 
 use super::{
@@ -98,13 +98,15 @@ impl Runner {
                 node: node.clone(),
                 tree,
                 event_handler: None,
-            })
-            .insert_resource(FallbackErrorHandler(logging::log_error));
+            });
             {
                 let _capture = logging::capture();
                 builder(app.add_plugins(GodotBasePlugin));
             }
             logging::install();
+            if app.get_error_handler().is_none() {
+                app.set_error_handler(logging::log_error);
+            }
             plugin::add_missing_bevy_plugins(&mut app);
             *stage = Stage::AwaitingPlugins(Box::new(Game::new(app, clock)));
             self.finish_plugins_if_ready(stage);

@@ -59,9 +59,18 @@ pub(super) fn adopt_now(world: &mut World, entity: Entity) {
         .map(|child| child.instance_id_unchecked())
         .collect();
 
+    let parent = node.get_parent().map(|it| it.instance_id_unchecked());
+    let settled_parent =
+        parent.filter(|&it| mirroring_entity(world, it).is_some() && !journal.has_moved(it));
     let changes = Changes::from_iter([(id, Change::entered(node))]);
     // The node was seen in the tree just now, whatever the real journal has on it.
-    Batch::new(world, &Journal::default(), &changes).run();
+    let blank = Journal::default();
+    let mut batch = Batch::new(world, &blank, &changes);
+    // It is not excluded, which saves a walk to the root for each adoption.
+    batch
+        .visited
+        .extend(settled_parent.map(|parent| (parent, false)));
+    batch.run();
     for child in children {
         if let Some(child) = mirroring_entity(world, child) {
             let parent = mirroring_entity(world, id);
@@ -99,7 +108,8 @@ impl<'a> Batch<'a> {
             match &change.node {
                 // The next batch deals with it.
                 _ if self.journal.has_moved(id) => {}
-                None => departures::detach(self.world, id),
+                None if change.is_known => departures::detach(self.world, id),
+                None => {}
                 Some(node) if change.has_moved() => self.visit_lineage(node, &mut lineage),
                 Some(node) => {
                     if let Some(entity) = mirroring_entity(self.world, id) {

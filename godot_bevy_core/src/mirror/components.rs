@@ -8,7 +8,10 @@ use bevy_ecs::{
 };
 use godot::prelude::*;
 
-use super::{GodotNodeHandle, SceneTreeMessage, classes::ClassIndex, departures::Transitions};
+use super::{
+    GodotNodeHandle, NodeEntityIndex, SceneTreeMessage, classes::ClassIndex,
+    departures::Transitions,
+};
 
 /// Lets an entity outlive its node.
 ///
@@ -57,7 +60,8 @@ impl<S: Into<String>> FromIterator<S> for Groups {
 
 /// On an entity from when it takes its node until it loses what the mirror gave it.
 #[derive(Component, Clone, Copy)]
-#[component(on_remove = announce_removal, clone_behavior = Custom(note_clone))]
+#[component(on_remove = announce_removal, on_despawn = unindex)]
+#[component( clone_behavior = Custom(note_clone))]
 pub(crate) struct Mirrored {
     pub(super) node: GodotNodeHandle,
     pub(super) class: ClassIndex,
@@ -65,6 +69,21 @@ pub(crate) struct Mirrored {
     pub(super) has_own_name: bool,
     /// `SceneTreeMessage::Removed` has been written.
     pub(super) has_ended: bool,
+}
+
+/// The entity of a freed node has no handle whose hook would do this.
+fn unindex(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
+    if let Some(&Mirrored {
+        node,
+        has_ended: true,
+        ..
+    }) = world.get(entity)
+        && world.get::<GodotNodeHandle>(entity).is_none()
+    {
+        world
+            .resource_mut::<NodeEntityIndex>()
+            .release(node.instance_id(), entity);
+    }
 }
 
 fn announce_removal(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {

@@ -39,7 +39,7 @@ pub(crate) fn forget_freed_nodes(world: &mut World) {
     let Some(watcher) = world.get_non_send::<Watcher>() else {
         return;
     };
-    let mut freed = watcher.journal.freed();
+    let mut freed = watcher.journal.take_freed();
     // No signal tells of a node that is freed outside the tree.
     let waiting = world.resource::<Transitions>().waiting.values();
     freed.extend(waiting.filter(|id| !id.lookup_validity()));

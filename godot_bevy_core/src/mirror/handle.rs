@@ -16,7 +16,7 @@ use crate::GodotHost;
 ///
 /// As a component, it makes its entity the node's one entity:
 ///
-/// - Despawning the entity queues the node for deletion.
+/// - Despawning the entity queues the node for deletion, unless `First` has found it detached.
 /// - Removing or replacing the handle leaves the node alive, and without an entity until it next
 ///   enters the tree.
 /// - An entity that is given a handle *adopts* the node once that is in the tree, and keeps the
@@ -151,7 +151,9 @@ fn on_despawn(mut world: DeferredWorld, HookContext { entity, .. }: HookContext)
         .resource_mut::<Transitions>()
         .waiting
         .swap_remove(&entity);
-    if world.contains_non_send::<GodotHost>()
+    // A node that was detached has parted from its entity already.
+    if !world.resource::<Transitions>().leaving.contains_key(&entity)
+        && world.contains_non_send::<GodotHost>()
         && let Ok(mut node) = Gd::<Node>::try_from_instance_id(id)
         // Freeing the root viewport crashes the engine.
         && (node.get_parent().is_some() || !node.is_inside_tree())

@@ -1,6 +1,11 @@
 //! Gives a node its entity: a new one, or one that was waiting for it.
 
-use bevy_ecs::prelude::*;
+use std::{
+    any::Any,
+    panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
+};
+
+use bevy_ecs::{bundle::BundleInfo, prelude::*};
 use godot::prelude::*;
 
 use super::{
@@ -15,6 +20,8 @@ pub struct NewEntity<'w> {
     entity: Entity,
     /// Held back to go in with the first initialiser's components, which saves a table move.
     basics: Option<(Basics, Option<Entity>)>,
+    /// An observer's panic must stop the app, and not pass for the initialiser's own.
+    observer_panic: Option<Box<dyn Any + Send>>,
 }
 
 type Basics = (GodotNodeHandle, Mirrored, Name, Groups);
@@ -36,7 +43,22 @@ impl NewEntity<'_> {
     }
 
     /// Inserts those of the bundle's components that the entity does not have.
-    pub fn insert(&mut self, bundle: impl Bundle) {
+    pub fn insert<B: Bundle>(&mut self, bundle: B) {
+        if self.observer_panic.is_none() {
+            self.observer_panic =
+                catch_unwind(AssertUnwindSafe(|| self.insert_unguarded(bundle))).err();
+        }
+    }
+
+    fn insert_unguarded<B: Bundle>(&mut self, bundle: B) {
+        // Bevy refuses a bundle that has one component twice.
+        if self.basics.is_some() && overlaps_basics::<B>(self.world) {
+            self.insert_with_basics(());
+        }
+        self.insert_with_basics(bundle);
+    }
+
+    fn insert_with_basics(&mut self, bundle: impl Bundle) {
         let Ok(mut entity) = self.world.get_entity_mut(self.entity) else {
             return;
         };
@@ -48,6 +70,16 @@ impl NewEntity<'_> {
             None => entity.insert_if_new(bundle),
         };
     }
+}
+
+fn overlaps_basics<B: Bundle>(world: &mut World) -> bool {
+    let basics = world.register_bundle::<(Basics, GodotChildOf)>().id();
+    let given = world.register_bundle::<B>().id();
+    let [basics, given] =
+        [basics, given].map(|id| world.bundles().get(id).map(BundleInfo::explicit_components));
+    basics
+        .zip(given)
+        .is_some_and(|(basics, given)| given.iter().any(|id| basics.contains(id)))
 }
 
 pub(super) fn spawn(world: &mut World, node: Gd<Node>, plan: &Plan, parent: Option<Entity>) {
@@ -107,6 +139,7 @@ fn furnish(
         world,
         entity,
         basics: Some((basics, parent)),
+        observer_panic: None,
     };
     for (position, initializer) in plan.initializers.iter().enumerate() {
         if position > 0 && !(node.is_instance_valid() && new.world.get_entity(entity).is_ok()) {
@@ -114,9 +147,12 @@ fn furnish(
         }
         let culprit = || format!("an initialiser of {}", report::describe(&node));
         report::guard(culprit, || initializer(&node, &mut new));
+        if let Some(payload) = new.observer_panic.take() {
+            resume_unwind(payload);
+        }
     }
     if new.basics.is_some() {
-        new.insert(());
+        new.insert_with_basics(());
     }
     unlist_if_despawned(world, entity, parent);
 }

@@ -1,12 +1,31 @@
 //! Listens to the scene tree, and notes which nodes have changed since the last batch.
 
-use std::{cell::RefCell, mem::take, rc::Rc};
+use std::{
+    cell::{Cell, RefCell},
+    mem::take,
+    rc::Rc,
+};
 
 use bevy_platform::hash::FixedHasher;
 use godot::prelude::*;
 use indexmap::IndexMap;
 
 use crate::{access::NodeCache, app};
+
+/// Tells whether a mirrored node is alive, without an engine call unless some node has left the
+/// tree since the last batch. A non-send resource, for features that keep a `Gd` per entity.
+#[derive(Clone, Default)]
+pub struct Liveness {
+    is_in_doubt: Rc<Cell<bool>>,
+}
+
+impl Liveness {
+    /// The caller must have let go of each node for which `SceneTreeMessage::Removed` was written.
+    #[inline]
+    pub fn is_alive<T: GodotClass>(&self, node: &Gd<T>) -> bool {
+        !self.is_in_doubt.get() || node.is_instance_valid()
+    }
+}
 
 /// What has become of one node.
 pub(super) struct Change {
@@ -16,7 +35,7 @@ pub(super) struct Change {
     pub entries: u8,
     pub was_renamed: bool,
     /// Whether an entity may be mirroring it.
-    is_known: bool,
+    pub is_known: bool,
 }
 
 impl Change {
@@ -54,8 +73,11 @@ pub(super) struct Watcher {
 
 impl Watcher {
     /// Starts with every node of the tree noted as having entered it.
-    pub fn new(mut tree: Gd<SceneTree>, cache: NodeCache) -> Self {
-        let journal = Rc::new(Journal::default());
+    pub fn new(mut tree: Gd<SceneTree>, cache: NodeCache, liveness: Liveness) -> Self {
+        let journal = Rc::new(Journal {
+            changes: RefCell::default(),
+            liveness,
+        });
         let mut unvisited = Vec::from_iter(app::root(&tree));
         while let Some(node) = unvisited.pop() {
             let first_child = unvisited.len();
@@ -127,38 +149,46 @@ pub(super) fn children(node: &Node) -> Array<Gd<Node>> {
 }
 
 #[derive(Default)]
-pub(super) struct Journal(RefCell<Changes>);
+pub(super) struct Journal {
+    changes: RefCell<Changes>,
+    liveness: Liveness,
+}
 
 impl Journal {
     pub fn take(&self) -> Changes {
-        take(&mut self.0.borrow_mut())
+        self.liveness.is_in_doubt.set(false);
+        take(&mut self.changes.borrow_mut())
     }
 
     /// Whether the node has entered or left the tree since the last [`take`](Self::take).
     pub fn has_moved(&self, id: InstanceId) -> bool {
-        self.0.borrow().get(&id).is_some_and(Change::has_moved)
+        self.changes
+            .borrow()
+            .get(&id)
+            .is_some_and(Change::has_moved)
     }
 
     /// Tells that the node was mirrored ahead of its batch.
     pub fn mark_known(&self, id: InstanceId) {
-        if let Some(change) = self.0.borrow_mut().get_mut(&id) {
+        if let Some(change) = self.changes.borrow_mut().get_mut(&id) {
             change.is_known = true;
         }
     }
 
-    /// Mirrored nodes that have left the tree and have since been freed.
-    pub fn freed(&self) -> Vec<InstanceId> {
-        let changes = self.0.borrow();
-        let left = changes
-            .iter()
-            .filter(|(_, it)| it.is_known && it.node.is_none());
-        left.map(|(&id, _)| id)
-            .filter(|id| !id.lookup_validity())
-            .collect()
+    /// Mirrored nodes that have left the tree, and have been freed since the last call.
+    pub fn take_freed(&self) -> Vec<InstanceId> {
+        let mut freed = Vec::new();
+        for (&id, change) in self.changes.borrow_mut().iter_mut() {
+            if change.is_known && change.node.is_none() && !id.lookup_validity() {
+                change.is_known = false;
+                freed.push(id);
+            }
+        }
+        freed
     }
 
     fn entered(&self, node: Gd<Node>) {
-        let mut changes = self.0.borrow_mut();
+        let mut changes = self.changes.borrow_mut();
         if changes.len() == changes.capacity() {
             // An app that is not processing must not hoard the nodes that came and went meanwhile.
             changes.retain(|_, change| change.is_known || change.node.is_some());
@@ -177,7 +207,8 @@ impl Journal {
     }
 
     fn left(&self, id: InstanceId) {
-        let mut changes = self.0.borrow_mut();
+        self.liveness.is_in_doubt.set(true);
+        let mut changes = self.changes.borrow_mut();
         changes
             .entry(id)
             .or_insert_with(|| Change::known(None))
@@ -185,7 +216,7 @@ impl Journal {
     }
 
     fn renamed(&self, node: Gd<Node>) {
-        let mut changes = self.0.borrow_mut();
+        let mut changes = self.changes.borrow_mut();
         let change = changes.entry(node.instance_id_unchecked());
         change
             .or_insert_with(|| Change::known(Some(node)))

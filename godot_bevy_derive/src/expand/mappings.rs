@@ -97,7 +97,7 @@ fn mapping(class: &Ident, component: &Component, storage: Storage) -> TokenStrea
         return creation;
     }
     let (sync, fields) = (paths::feature("property_sync"), nested(fields.into_iter()));
-    quote!(#sync::mapping::LiveMapping::new(#creation, #fields))
+    quote!(#sync::mapping::LiveMapping::new(__app, #creation, #fields))
 }
 
 fn live_field(

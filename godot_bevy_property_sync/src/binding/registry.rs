@@ -26,7 +26,7 @@ pub(crate) fn write(world: &mut World) {
     {
         (watch.for_each_changed)(world, &mut |source| {
             for (key, binding) in watch.by_source.get_mut(&source).into_iter().flatten() {
-                if !binding.is_new && !binding.write(world.entity(source)) {
+                if !binding.is_new && !binding.write(world, source) {
                     failed.push(key.clone());
                 }
             }
@@ -35,7 +35,7 @@ pub(crate) fn write(world: &mut World) {
     for key in started {
         if let Some((source, binding)) = state.get_mut(&key)
             && take(&mut binding.is_new)
-            && !binding.write(world.entity(source))
+            && !binding.write(world, source)
         {
             failed.push(key);
         }
@@ -92,6 +92,7 @@ struct Watch {
 }
 
 struct Binding {
+    target: (Entity, GodotNodeHandle),
     property: Property,
     source_name: &'static str,
     value: Box<dyn Fn(EntityRef) -> Option<Variant>>,
@@ -153,6 +154,7 @@ impl State {
     fn start(&mut self, request: Request, node: GodotNodeHandle, source: Entity) -> Option<Key> {
         let key: Key = (node.instance_id(), request.property.into());
         let binding = Binding {
+            target: (request.target, node),
             property: Property::new(Gd::try_from_instance_id(key.0).ok()?, &key.1),
             source_name: request.source_name,
             value: request.value,
@@ -233,7 +235,12 @@ impl State {
 
 impl Binding {
     /// Returns whether the binding goes on.
-    fn write(&mut self, source: EntityRef) -> bool {
+    fn write(&mut self, world: &World, source: Entity) -> bool {
+        // No message tells when an entity gives up a node that was never mirrored.
+        if world.get(self.target.0) != Some(&self.target.1) {
+            return false;
+        }
+        let source = world.entity(source);
         let (property, name) = (&self.property, self.source_name);
         let culprit = || format!("the function that binds {property} to `{name}`");
         let Some(value) = report::guard(culprit, || (self.value)(source)).flatten() else {

@@ -7,7 +7,7 @@ use bevy_ecs::{
     message::MessageCursor, prelude::*,
 };
 use godot::prelude::*;
-use godot_bevy_core::mapping::RustNode;
+use godot_bevy_core::{Liveness, mapping::RustNode};
 
 use super::{
     field::{Fields, Pair},
@@ -20,6 +20,7 @@ type ChangedQuery<C> = QueryState<(Entity, &'static C), (Changed<C>, Allow<Disab
 pub struct LiveTable<Class: RustNode, C: Component, F: Fields<Class, C>> {
     fields: F,
     inbox: Arc<Inbox>,
+    liveness: Liveness,
     state: RefCell<State<Class, C, F::Snapshots>>,
 }
 
@@ -39,10 +40,11 @@ struct Row<Class: RustNode, Snapshots> {
 }
 
 impl<Class: RustNode, C: Component, F: Fields<Class, C>> LiveTable<Class, C, F> {
-    pub fn new(fields: F) -> Self {
+    pub fn new(fields: F, liveness: Liveness) -> Self {
         Self {
             fields,
             inbox: Arc::default(),
+            liveness,
             state: RefCell::new(State {
                 rows: EntityIndexMap::default(),
                 is_polled: false,
@@ -70,6 +72,11 @@ impl<Class: RustNode, C: Component, F: Fields<Class, C>> LiveTable<Class, C, F> 
         state.rows.insert(entity, Row { node, snapshots });
     }
 
+    #[inline]
+    fn is_usable(&self, node: &Gd<Class>) -> bool {
+        self.liveness.is_alive(node) && !node.upcast_ref::<Node>().is_queued_for_deletion()
+    }
+
     fn pair(&self, entity: Entity, node: &Gd<Class>) -> Pair<'_> {
         Pair {
             entity,
@@ -85,7 +92,7 @@ impl<Class: RustNode, C: Component, F: Fields<Class, C>> LiveTable<Class, C, F> 
         entity: Entity,
         row: &mut Row<Class, F::Snapshots>,
     ) -> bool {
-        if !is_usable(&row.node) {
+        if !self.is_usable(&row.node) {
             return false;
         }
         let pair = self.pair(entity, &row.node);
@@ -97,7 +104,7 @@ impl<Class: RustNode, C: Component, F: Fields<Class, C>> LiveTable<Class, C, F> 
 
     #[inline]
     fn publish(&self, entity: Entity, component: &C, row: &mut Row<Class, F::Snapshots>) {
-        if self.fields.has_bevy_edit(&row.snapshots, component) && is_usable(&row.node) {
+        if self.fields.has_bevy_edit(&row.snapshots, component) && self.is_usable(&row.node) {
             let pair = self.pair(entity, &row.node);
             self.fields.publish(
                 &mut row.snapshots,
@@ -132,7 +139,7 @@ impl<Class: RustNode, C: Component, F: Fields<Class, C>> Table for LiveTable<Cla
         let mut edited = take(&mut *self.inbox.lock());
         if state.is_polled {
             for (&entity, Row { node, snapshots }) in &mut state.rows {
-                if node.is_instance_valid()
+                if self.liveness.is_alive(node)
                     && self.fields.has_godot_edit(snapshots, &mut node.bind_mut())
                 {
                     edited.push(entity);
@@ -146,7 +153,14 @@ impl<Class: RustNode, C: Component, F: Fields<Class, C>> Table for LiveTable<Cla
             row.is_some_and(|row| self.import(world, *entity, row))
         });
         // What is left was blocked. Should Bevy take its edit back, Godot's must not be forgotten.
+        if edited.is_empty() {
+            return;
+        }
         state.unpublished.extend(&edited);
+        for entities in [&mut edited, &mut state.unpublished] {
+            entities.sort_unstable();
+            entities.dedup();
+        }
         if !state.is_polled {
             self.inbox.lock().extend(edited);
         }
@@ -174,8 +188,4 @@ impl<Class: RustNode, C: Component, F: Fields<Class, C>> Table for LiveTable<Cla
             }
         });
     }
-}
-
-fn is_usable<Class: RustNode>(node: &Gd<Class>) -> bool {
-    node.is_instance_valid() && !node.upcast_ref::<Node>().is_queued_for_deletion()
 }

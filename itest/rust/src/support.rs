@@ -1,5 +1,6 @@
 //! What every test file imports. The three preludes side by side must not clash.
 
+mod heap;
 mod model_check;
 
 use std::{
@@ -12,6 +13,7 @@ use godot::classes::{Os, ProjectSettings};
 pub use godot::{classes::Engine, prelude::*};
 pub use godot_bevy::prelude::*;
 pub use godot_bevy_testkit::{TestContext, godot_test};
+pub use heap::rust_heap;
 pub use model_check::{check_model, ensure_eq};
 
 /// A list that systems, observers and the test all write to.

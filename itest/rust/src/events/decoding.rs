@@ -270,3 +270,13 @@ async fn any_payload_is_delivered_exactly_or_dropped_with_a_warning(test: TestCo
     )
     .await;
 }
+
+#[godot_test]
+async fn a_flood_of_bad_values_gives_a_few_warnings(test: TestContext) {
+    start_listening(&test, |_| {});
+    test.run_script(
+        "for i in 10000: BevyAppSingleton.send_event('number', i + 0.5)",
+        &[],
+    );
+    assert_eq!(test.take_logs(&["`number` with float"]).len(), 10);
+}

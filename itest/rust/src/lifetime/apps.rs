@@ -137,3 +137,33 @@ async fn a_plugin_can_publish_an_object_for_scripts(test: TestContext) {
     assert!(!look_up().booleanize());
     assert_eq!(first.get_reference_count(), 1);
 }
+
+#[godot_test]
+async fn a_script_on_the_apps_node_replaces_none_of_its_work(test: TestContext) {
+    let source = "
+        extends BevyApp
+        var calls := 0
+        func _enter_tree(): calls += 1
+        func _ready(): calls += 1
+        func _process(_delta): calls += 1
+        func _physics_process(_delta): calls += 1
+    ";
+    let quit_hooks = || {
+        test.tree()
+            .get_root()
+            .unwrap()
+            .get_signal_connection_list("tree_exiting")
+            .len()
+    };
+    let (trace, hooks) = (Trace::new(), quit_hooks());
+    let app: Gd<BevyApp> = test.compile_script(source).instantiate(&[]).to();
+    let use_own_node = |host: NonSend<GodotHost>| drop(host.node().bind_mut());
+    let builder = |app: &mut App| {
+        traced(&trace)(app.add_systems(FixedUpdate, (trace.note("fixed"), use_own_node)))
+    };
+    BevyApp::build_with(&app, builder).unwrap();
+    test.add(app.clone());
+    test.frames(2).await;
+    assert_eq!(trace.take(), ["fixed", "update", "fixed", "update"]);
+    assert_eq!((app.get("calls").to(), quit_hooks()), (6, hooks + 1));
+}

@@ -100,3 +100,26 @@ async fn a_panicking_initialiser_skips_only_itself(test: TestContext) {
     ]);
     test.expect_log(&["[panic", "bad initialiser"]);
 }
+
+#[godot_test]
+async fn an_observers_panic_stops_the_app_even_inside_an_initialiser(test: TestContext) {
+    #[derive(Component)]
+    struct Cursed;
+    test.start(|app| {
+        app.add_node_initializer(|_: Gd<Node>, entity| entity.insert(Cursed))
+            .add_observer(|_: On<Add, Cursed>| -> () { panic!("bad observer") });
+    });
+    test.frame().await;
+    test.expect_log(&["stopped after a panic: bad observer"]);
+    test.expect_log(&["[panic", "bad observer"]);
+}
+
+#[godot_test]
+async fn a_games_own_error_handler_is_used(test: TestContext) {
+    test.start(|app| {
+        app.set_error_handler(|error, _| godot_print!("handled: {error}"))
+            .add_systems(Startup, || -> Result { Err("mine".into()) });
+    });
+    test.frame().await;
+    test.expect_log(&["handled: mine"]);
+}

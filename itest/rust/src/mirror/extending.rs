@@ -59,3 +59,15 @@ async fn a_claimed_node_gets_no_entity_and_arrives_after_the_batch(test: TestCon
     assert_eq!(test.entity(&marker), None);
     assert_eq!(test.component(&sibling), Some(Score(1)));
 }
+
+#[godot_test]
+async fn an_initialiser_may_offer_a_component_that_the_mirror_gives(test: TestContext) {
+    test.start(|app| {
+        app.add_node_initializer(|_: Gd<Node>, entity| {
+            entity.insert((Name::new("Other"), Score(1)))
+        });
+    });
+    test.frame().await;
+    assert_eq!(test.component(&test.root()), Some(Score(1)));
+    assert_mirrors_tree(&test);
+}

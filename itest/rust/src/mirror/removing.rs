@@ -147,3 +147,25 @@ async fn a_protected_entity_loses_only_what_the_mirror_gave_it(test: TestContext
         }
     }
 }
+
+#[godot_test]
+async fn a_pooled_node_is_not_freed_with_an_entity_that_was_leaving(test: TestContext) {
+    let nodes = [test.add(node("Owner")), test.add(node("Owned"))];
+    test.frame().await;
+    test.insert(&nodes[1], ChildOf(test.entity(&nodes[0]).unwrap()));
+    nodes.iter().for_each(detach);
+    test.frames(2).await;
+    assert!(nodes.iter().all(Gd::is_instance_valid));
+    nodes.into_iter().for_each(Gd::free);
+}
+
+#[godot_test]
+async fn the_index_forgets_a_lingering_entity_that_is_despawned(test: TestContext) {
+    let victim = test.add(node("Victim"));
+    test.frame().await;
+    victim.clone().queue_free();
+    test.frame().await;
+    let entity = test.entity(&victim).unwrap();
+    test.world(|world| world.despawn(entity));
+    assert_eq!(test.entity(&victim), None);
+}

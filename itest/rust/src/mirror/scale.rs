@@ -1,6 +1,6 @@
 //! Large and repeated changes. How long they take is for the benchmarks to show.
 
-use godot::classes::{Performance, performance::Monitor};
+use godot::classes::{Os, Performance, performance::Monitor};
 
 use super::*;
 
@@ -37,6 +37,17 @@ async fn twenty_thousand_children_of_one_parent(test: TestContext) {
     mirror_move_and_free(&test, parent, 20_001).await;
 }
 
+#[godot_test(timeout = 120)]
+async fn two_hundred_thousand_nodes_in_one_frame(test: TestContext) {
+    let top = node("Top");
+    for _ in 0..2_000 {
+        let group = under(&top, Node::new_alloc());
+        (1..100).for_each(|_| drop(under(&group, Node::new_alloc())));
+    }
+    test.start_core(|_| {});
+    mirror_move_and_free(&test, top, 200_001).await;
+}
+
 #[godot_test]
 async fn a_thousand_scene_changes_leave_nothing_behind(test: TestContext) {
     let census = || {
@@ -46,7 +57,14 @@ async fn a_thousand_scene_changes_leave_nothing_behind(test: TestContext) {
             entities,
         )
     };
-    let mut after_the_first_few = None;
+    // Godot's memory, and Rust's.
+    let memory = || {
+        [
+            Os::singleton().get_static_memory_usage() as isize,
+            rust_heap(),
+        ]
+    };
+    let (mut after_the_first_few, mut early_memory) = (None, None);
     for round in 0..1_000 {
         match round % 2 {
             0 => test.tree().change_scene_to_file("res://scenes/level.tscn"),
@@ -57,5 +75,13 @@ async fn a_thousand_scene_changes_leave_nothing_behind(test: TestContext) {
             assert_mirrors_tree(&test);
             assert_eq!(census(), *after_the_first_few.get_or_insert_with(census));
         }
+        // Bevy starts to reuse entity ids only once it has a pool of them.
+        if round == 100 {
+            early_memory = Some(memory());
+        }
     }
+    let (early, late) = (early_memory.unwrap(), memory());
+    println!("bytes in Godot and in Rust: {early:?} after 100 changes, {late:?} after 1,000");
+    // Less than a byte a change.
+    assert!(late[0] - early[0] < 900 && late[1] - early[1] < 900);
 }

@@ -162,3 +162,24 @@ async fn a_mistake_gives_one_error_with_node_property_and_types(test: TestContex
     assert_eq!(sprite.get_rotation(), 2.0);
     assert!(good.get_texture().is_some());
 }
+
+#[godot_test]
+async fn it_ends_when_its_entity_gives_up_a_node_outside_the_tree(test: TestContext) {
+    let node = recorder(&test);
+    detach(&node);
+    test.frame().await;
+    let entity = test.world(|world| world.spawn((GodotNodeHandle::new(&node), Health(1))).id());
+    bind(&test, &node, |it| {
+        _ = it.bind_property("value", |health: &Health| health.0)
+    });
+    test.frame().await;
+    test.world(|world| {
+        _ = world
+            .entity_mut(entity)
+            .remove::<GodotNodeHandle>()
+            .insert(Health(2))
+    });
+    test.frame().await;
+    assert_eq!(writes(&node), [1]);
+    node.free();
+}
