@@ -88,3 +88,28 @@ impl PluginGroup for GodotDefaultPlugins {
         group
     }
 }
+
+/// Compiles the examples in the README and the manual.
+#[cfg(doctest)]
+mod manual {
+    macro_rules! pages {
+        ($($name:ident: $path:literal,)*) => {$(
+            #[doc = include_str!($path)]
+            mod $name {}
+        )*};
+    }
+
+    pages! {
+        readme: "../README.md",
+        attachable_components: "../docs/attachable-components.md",
+        events: "../docs/events.md",
+        failures: "../docs/failures.md",
+        frame: "../docs/frame.md",
+        grammar: "../docs/grammar.md",
+        mirror: "../docs/mirror.md",
+        property_sync: "../docs/property-sync.md",
+        scenes: "../docs/scenes.md",
+        testing: "../docs/testing.md",
+        transforms: "../docs/transforms.md",
+    }
+}

@@ -56,7 +56,7 @@ impl SceneCommandsExt for Commands<'_, '_> {
                     report::error(format_args!(
                         "{} cannot be reloaded, because it did not come from a file",
                         report::describe(&scene)
-                    ))
+                    ));
                 }
                 // Godot logs its own error if this fails.
                 Some(_) => _ = tree.reload_current_scene(),

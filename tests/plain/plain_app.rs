@@ -137,7 +137,7 @@ fn events_from_many_threads_all_arrive_in_each_threads_order() {
     let send_all = |thread: u32| {
         let sender = sender.clone();
         std::thread::spawn(move || {
-            (0..EACH).for_each(|n| sender.send(Number(thread * EACH + n)).unwrap())
+            (0..EACH).for_each(|n| sender.send(Number(thread * EACH + n)).unwrap());
         })
     };
     let threads: Vec<_> = (0..8).map(send_all).collect();

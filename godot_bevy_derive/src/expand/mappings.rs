@@ -44,9 +44,9 @@ pub fn construct(
     // Not `..Default::default()`, which private fields and `Drop` both rule out.
     let default = default_of(path);
     quote!({
-        #[allow(unused_mut)]
         let mut __component = #default;
-        #(__component.#members = #values;)*
+        let __fields = &mut __component;
+        #(__fields.#members = #values;)*
         __component
     })
 }

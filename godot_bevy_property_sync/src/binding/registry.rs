@@ -110,7 +110,7 @@ impl Bindings {
                 let mut changed = world.query_filtered::<Entity, (Changed<C>, Allow<Disabled>)>();
                 Watch {
                     for_each_changed: Box::new(move |world, visit| {
-                        changed.iter(world).for_each(visit)
+                        changed.iter(world).for_each(visit);
                     }),
                     removals: MessageCursor::default(),
                     by_source: EntityHashMap::default(),
@@ -143,7 +143,7 @@ impl State {
             let source = source.filter(|it| it.contains_id(request.component));
             match (target.get::<GodotNodeHandle>(), source) {
                 (Some(node), Some(source)) => {
-                    started.extend(self.start(request, *node, source.id()))
+                    started.extend(self.start(request, *node, source.id()));
                 }
                 _ => self.requests.push(request),
             }

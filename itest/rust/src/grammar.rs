@@ -134,7 +134,7 @@ async fn built_in_types_enums_and_raw_names_need_no_converter(test: TestContext)
         &node,
     );
     test.edit(&goblin, |entity| {
-        entity.get_mut::<Monster>().unwrap().wind = Vec3::new(1.0, 2.0, 3.0)
+        entity.get_mut::<Monster>().unwrap().wind = Vec3::new(1.0, 2.0, 3.0);
     });
     test.frame().await;
     let it: Monster = test.component(&goblin).unwrap();

@@ -98,7 +98,7 @@ async fn events_can_be_gathered_and_handled_in_a_fixed_step(test: TestContext) {
                 Some(Heal(patient, fields.get("by")?.try_to().ok()?))
             })
             .add_observer(|heal: On<Heal>, mut backlog: ResMut<Backlog>| {
-                backlog.0.push(heal.clone())
+                backlog.0.push(heal.clone());
             })
             .add_systems(
                 FixedUpdate,

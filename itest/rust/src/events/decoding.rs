@@ -114,7 +114,7 @@ async fn send_events_takes_every_kind_of_array(test: TestContext) {
     struct Printed(String);
     let heard = Trace::<Printed>::new();
     test.start_core(|app| {
-        heard.observe(app.add_godot_event("any", |it| Some(Printed(it.to_string()))))
+        heard.observe(app.add_godot_event("any", |it| Some(Printed(it.to_string()))));
     });
     for (array, expected) in [
         ("[]", ""),

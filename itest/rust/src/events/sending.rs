@@ -22,7 +22,7 @@ async fn every_way_of_sending_shares_one_order_and_waits_for_first(test: TestCon
     }
     let heard = start_listening(&test, |app| {
         app.add_observer(|other: On<Other>, mut commands: Commands| {
-            commands.trigger(Number(*other.0))
+            commands.trigger(Number(*other.0));
         });
     });
     test.frame().await;

@@ -60,7 +60,7 @@ async fn an_entity_event_is_heard_per_node_and_handlers_may_do_anything(test: Te
     test.frame().await;
     let entities = [&bat, &rat].map(|node| test.entity(node).unwrap());
     test.once(Update, move |world| {
-        entities.into_iter().for_each(|it| world.trigger(Died(it)))
+        entities.into_iter().for_each(|it| world.trigger(Died(it)));
     });
     test.frames(2).await;
     assert_eq!(

@@ -167,7 +167,7 @@ async fn bevys_own_plugins_states_and_sub_apps_work(test: TestContext) {
             .add_systems(OnEnter(Mode::Menu), trace.note("menu"))
             .add_systems(OnEnter(Mode::Play), trace.note("play"))
             .add_systems(Update, |mut next: ResMut<NextState<Mode>>| {
-                next.set(Mode::Play)
+                next.set(Mode::Play);
             })
             .insert_sub_app(Helper, helper);
     });

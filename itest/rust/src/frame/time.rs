@@ -50,7 +50,7 @@ async fn slow_motion_is_one_setting_from_either_side(test: TestContext) {
     test.once(Update, |world| {
         world
             .resource_mut::<Time<Virtual>>()
-            .set_relative_speed(0.25)
+            .set_relative_speed(0.25);
     });
     test.frames(2).await;
     assert_eq!(Engine::singleton().get_time_scale(), 0.25);
@@ -83,7 +83,7 @@ async fn the_tick_rate_is_one_setting_from_either_side(test: TestContext) {
     assert_close(clock::<Fixed>(&test).overstep_fraction_f64(), fraction);
 
     test.once(Update, |world| {
-        world.resource_mut::<Time<Fixed>>().set_timestep_hz(99.8)
+        world.resource_mut::<Time<Fixed>>().set_timestep_hz(99.8);
     });
     test.frame().await;
     assert_eq!(Engine::singleton().get_physics_ticks_per_second(), 100);
@@ -140,7 +140,7 @@ async fn a_long_pause_piles_nothing_up_and_keeps_messages_for_the_next_step(test
         let jumps = jumps.clone();
         app.add_message::<Jump>()
             .add_systems(FixedUpdate, move |mut it: MessageReader<Jump>| {
-                jumps.push(it.read().count())
+                jumps.push(it.read().count());
             });
     });
     test.frames(3).await;

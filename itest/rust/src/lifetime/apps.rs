@@ -13,10 +13,12 @@ fn entity_in(app: &Gd<BevyApp>, node: &Gd<Node>) -> Option<Entity> {
 fn traced(trace: &Trace<&'static str>) -> impl FnOnce(&mut App) {
     let trace = trace.clone();
     move |app| {
-        app.add_systems(Update, trace.note("update"))
-            .add_systems(Last, move |mut exits: MessageReader<AppExit>| {
-                exits.read().for_each(|_| trace.push("exit"))
-            });
+        app.add_systems(Update, trace.note("update")).add_systems(
+            Last,
+            move |mut exits: MessageReader<AppExit>| {
+                exits.read().for_each(|_| trace.push("exit"));
+            },
+        );
     }
 }
 
@@ -159,7 +161,7 @@ async fn a_script_on_the_apps_node_replaces_none_of_its_work(test: TestContext) 
     let app: Gd<BevyApp> = test.compile_script(source).instantiate(&[]).to();
     let use_own_node = |host: NonSend<GodotHost>| drop(host.node().bind_mut());
     let builder = |app: &mut App| {
-        traced(&trace)(app.add_systems(FixedUpdate, (trace.note("fixed"), use_own_node)))
+        traced(&trace)(app.add_systems(FixedUpdate, (trace.note("fixed"), use_own_node)));
     };
     BevyApp::build_with(&app, builder).unwrap();
     test.add(app.clone());

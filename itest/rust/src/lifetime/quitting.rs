@@ -75,7 +75,7 @@ mod by {
     }
 
     async fn forever() {
-        std::future::pending().await
+        std::future::pending::<()>().await;
     }
 
     #[godot_test(ignore)]

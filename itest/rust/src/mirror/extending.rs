@@ -64,7 +64,7 @@ async fn a_claimed_node_gets_no_entity_and_arrives_after_the_batch(test: TestCon
 async fn an_initialiser_may_offer_a_component_that_the_mirror_gives(test: TestContext) {
     test.start(|app| {
         app.add_node_initializer(|_: Gd<Node>, entity| {
-            entity.insert((Name::new("Other"), Score(1)))
+            entity.insert((Name::new("Other"), Score(1)));
         });
     });
     test.frame().await;

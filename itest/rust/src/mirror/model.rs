@@ -183,7 +183,7 @@ impl<'a> Run<'a> {
 
     async fn frame(&mut self, steps: u32) -> Result<(), String> {
         // Godot cannot go without a step for ever.
-        let steps = if self.model.count_frame() % 40 == 0 {
+        let steps = if self.model.count_frame().is_multiple_of(40) {
             1
         } else {
             steps

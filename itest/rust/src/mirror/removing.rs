@@ -130,9 +130,9 @@ async fn a_protected_entity_loses_only_what_the_mirror_gave_it(test: TestContext
             1
         );
         if is_freed {
-            hero.clone().free()
+            hero.clone().free();
         } else {
-            detach(&hero)
+            detach(&hero);
         }
         test.frame().await;
         test.world(|world| {

@@ -139,7 +139,7 @@ async fn despawning_before_or_as_the_scene_is_ready_leaks_nothing(test: TestCont
     test.world(|world| {
         world.despawn(early);
         let despawn = |added: On<Add, GodotNodeHandle>, mut commands: Commands| {
-            commands.entity(added.entity).despawn()
+            commands.entity(added.entity).despawn();
         };
         world.spawn(GodotScene::from_path(OGRE)).observe(despawn);
         let despawn =

@@ -170,14 +170,14 @@ async fn it_ends_when_its_entity_gives_up_a_node_outside_the_tree(test: TestCont
     test.frame().await;
     let entity = test.world(|world| world.spawn((GodotNodeHandle::new(&node), Health(1))).id());
     bind(&test, &node, |it| {
-        _ = it.bind_property("value", |health: &Health| health.0)
+        _ = it.bind_property("value", |health: &Health| health.0);
     });
     test.frame().await;
     test.world(|world| {
         _ = world
             .entity_mut(entity)
             .remove::<GodotNodeHandle>()
-            .insert(Health(2))
+            .insert(Health(2));
     });
     test.frame().await;
     assert_eq!(writes(&node), [1]);

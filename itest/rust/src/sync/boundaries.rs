@@ -29,7 +29,7 @@ async fn each_kind_of_field_travels_only_its_own_way(test: TestContext) {
         );
 
         it.edit_in(Update, |tuning| {
-            (tuning.speed, tuning.score, tuning.seed) = (7.0, 7, 7)
+            (tuning.speed, tuning.score, tuning.seed) = (7.0, 7, 7);
         });
         it.frame().await;
         assert_eq!(
@@ -164,7 +164,7 @@ async fn a_component_is_marked_changed_only_when_a_value_did_change(test: TestCo
         let changes = Trace::new();
         let seen = changes.clone();
         it.add_system(Update, move |changed: Query<(), Changed<Tuning>>| {
-            seen.push(changed.count())
+            seen.push(changed.count());
         });
         it.frame().await;
         let edits: [(&str, &[f32], usize); 7] = [
@@ -205,7 +205,7 @@ async fn an_unchanged_generated_node_and_a_to_godot_field_are_never_touched(test
         world
             .query::<&mut Tuning>()
             .iter_mut(world)
-            .for_each(|mut it| it.runtime = 1)
+            .for_each(|mut it| it.runtime = 1);
     });
     // Any look at a node that is bound would panic, and stop the app.
     let guards = (

@@ -81,15 +81,15 @@ impl Model {
             |value: f32, is_int: bool| if is_int { value as i32 as f32 } else { value }.to_bits();
         match op {
             Op::Godot { node, field, value } => {
-                self.godot[node][field] = stored(value, field == SCORE)
+                self.godot[node][field] = stored(value, field == SCORE);
             }
             Op::Bevy { field, value } if self.is_present => {
-                self.bevy[field] = stored(value, field != SPEED)
+                self.bevy[field] = stored(value, field != SPEED);
             }
             Op::Remove => (self.is_present, self.snapshots) = (false, default()),
             Op::Reinsert => self.is_present = true,
             Op::SwitchNode if self.is_present => {
-                (self.node, self.snapshots) = (1 - self.node, default())
+                (self.node, self.snapshots) = (1 - self.node, default());
             }
             _ => {}
         }
@@ -142,7 +142,7 @@ fn apply(world: &mut World, op: Op) {
             value,
         } => real.nodes[node].set("score", &(value as i32).to_variant()),
         Op::Godot { node, field, value } => {
-            real.nodes[node].set(PROPERTIES[field], &value.to_variant())
+            real.nodes[node].set(PROPERTIES[field], &value.to_variant());
         }
         Op::Bevy { field, value } => match (entity.get_mut::<Tuning>(), field) {
             (Some(mut it), SPEED) => it.speed = value,
@@ -195,7 +195,7 @@ async fn run(test: &TestContext, nodes: &[Gd<Node>; 2], frames: &[Frame]) -> Res
             nodes: nodes.clone(),
             removed: None,
             during: vec![],
-        })
+        });
     });
     // The other node keeps an entity until it is taken over, which must not sync meanwhile.
     test.edit(&nodes[1], |other| {

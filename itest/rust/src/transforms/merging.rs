@@ -92,7 +92,7 @@ async fn conflicts_merge_per_axis_and_bevy_wins_a_shared_one(test: TestContext) 
     node.set_position(Vector3::new(-1.0, -2.0, 0.0));
     node.set_scale(Vector3::new(1.0, 5.0, 1.0));
     edit(&test, &node, |it| {
-        (it.translation.x, it.translation.z, it.scale.z) = (1.0, 3.0, 2.0)
+        (it.translation.x, it.translation.z, it.scale.z) = (1.0, 3.0, 2.0);
     });
     test.frame().await;
     let merged = transform(&test, &node);
@@ -115,7 +115,7 @@ async fn nothing_echoes_and_only_a_real_change_counts(test: TestContext) {
     start(&test, |app| {
         let changes = changes.clone();
         app.add_systems(Update, move |it: Query<(), Changed<Transform>>| {
-            changes.push(it.count())
+            changes.push(it.count());
         });
     });
     let (mut flat, solid) = (test.add(Node2D::new_alloc()), test.add(Node3D::new_alloc()));

@@ -43,7 +43,7 @@ async fn a_body_falls_exactly_like_an_unsynced_one_even_while_bevy_moves_it_side
         BevyApp::restart(&test.app()).unwrap();
         start(&test, |app| {
             let blow = |mut all: Query<&mut Transform, With<Blown>>| {
-                all.iter_mut().for_each(|mut it| it.translation.x += 1.0)
+                all.iter_mut().for_each(|mut it| it.translation.x += 1.0);
             };
             app.add_systems(schedule, blow);
         });
