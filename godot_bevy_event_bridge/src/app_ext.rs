@@ -24,9 +24,7 @@ pub trait EventBridgeAppExt {
     ) -> &mut Self;
 
     /// Like [`add_godot_event`](Self::add_godot_event), with [`decode`] as the mapper.
-    fn add_godot_event_from<E: BridgedEvent + FromGodot>(&mut self, name: &str) -> &mut Self {
-        self.add_godot_event::<E>(name, |payload| decode(&payload))
-    }
+    fn add_godot_event_from<E: BridgedEvent + FromGodot>(&mut self, name: &str) -> &mut Self;
 
     /// Lets scripts aim an entity event at a node with `send_event_to(node, name, payload)`.
     ///
@@ -81,7 +79,15 @@ impl EventBridgeAppExt for App {
         mapper: impl Fn(Variant) -> Option<E> + Send + Sync + 'static,
     ) -> &mut Self {
         let decoder = Decoder::Plain(Box::new(move |payload, sender| {
-            Some(sender.send(mapper(payload)?))
+            Some(sender.send(mapper(payload.clone())?))
+        }));
+        Registry::add::<E>(self.world_mut(), name, decoder);
+        self
+    }
+
+    fn add_godot_event_from<E: BridgedEvent + FromGodot>(&mut self, name: &str) -> &mut Self {
+        let decoder = Decoder::Plain(Box::new(|payload, sender| {
+            Some(sender.send(decode::<E>(payload)?))
         }));
         Registry::add::<E>(self.world_mut(), name, decoder);
         self
@@ -93,7 +99,7 @@ impl EventBridgeAppExt for App {
         mapper: impl Fn(Variant) -> Option<Make> + Send + Sync + 'static,
     ) -> &mut Self {
         let decoder = Decoder::Aimed(Box::new(move |payload, sender, node| {
-            Some(sender.send_to(node, mapper(payload)?))
+            Some(sender.send_to(node, mapper(payload.clone())?))
         }));
         Registry::add::<E>(self.world_mut(), name, decoder);
         self
@@ -104,7 +110,7 @@ impl EventBridgeAppExt for App {
         name: &str,
         arguments: impl Fn(&E) -> A + Send + Sync + 'static,
     ) -> &mut Self {
-        outbound::add(self.world_mut(), name, None, arguments);
+        outbound::add(self.world_mut(), name, arguments);
         self
     }
 
@@ -113,7 +119,7 @@ impl EventBridgeAppExt for App {
         name: &str,
         arguments: impl Fn(&E) -> A + Send + Sync + 'static,
     ) -> &mut Self {
-        outbound::add(self.world_mut(), name, Some(E::event_target), arguments);
+        outbound::add_per_node(self.world_mut(), name, arguments);
         self
     }
 

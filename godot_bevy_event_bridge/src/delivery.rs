@@ -43,9 +43,10 @@ impl<E: BridgedEvent, F: FnOnce(Entity) -> E + Send + Sync + 'static> Delivery f
         let Some(entity) = world.resource::<NodeEntityIndex>().get(id) else {
             let node = godot::init::is_class_available::<Node>()
                 .then(|| Gd::<Node>::try_from_instance_id(id).ok());
-            let node = node
-                .flatten()
-                .map_or("a freed node".into(), |node| report::describe(&node));
+            let node = node.flatten().map_or(
+                "its target, which was freed or is no node,".into(),
+                |node| report::describe(&node),
+            );
             return report::warn(format_args!(
                 "`{event}` was dropped, because {node} has no entity; aim it at a node that is in \
                  the tree and not excluded"

@@ -15,18 +15,17 @@ use crate::registry::Registry;
     note = "return `()`, `(value,)` or `(first, second)`, of types that implement `ToGodot`"
 )]
 pub trait SignalArguments {
-    /// The arguments, after one that is left null.
     #[doc(hidden)]
-    fn after_nil(self) -> impl AsMut<[Variant]>;
+    fn to_variants(&self) -> impl AsRef<[Variant]>;
 }
 
 macro_rules! tuples {
     ($($first:ident $($rest:ident)*)?) => {
         impl<$($first: ToGodot, $($rest: ToGodot),*)?> SignalArguments for ($($first, $($rest),*)?) {
             #[allow(non_snake_case, reason = "the values are named after their types")]
-            fn after_nil(self) -> impl AsMut<[Variant]> {
+            fn to_variants(&self) -> impl AsRef<[Variant]> {
                 let ($($first, $($rest),*)?) = self;
-                [Variant::nil(), $($first.to_variant(), $($rest.to_variant()),*)?]
+                [$($first.to_variant(), $($rest.to_variant()),*)?]
             }
         }
         $(tuples!($($rest)*);)?
@@ -107,41 +106,75 @@ pub(crate) fn publish(world: &mut World) {
 pub(crate) fn add<E: Event, A: SignalArguments>(
     world: &mut World,
     name: &str,
-    target: Option<fn(&E) -> Entity>,
     arguments: impl Fn(&E) -> A + Send + Sync + 'static,
 ) {
-    if !Registry::add::<E>(world, name, IsPerNode(target.is_some())) {
+    let Some(emitter) = Emitter::register::<E>(world, name, IsPerNode(false)) else {
         return;
-    }
-    // A `StringName` cannot be made without an engine.
-    let (name, signal) = (name.to_owned(), OnceLock::new());
+    };
+    world.add_observer(
+        move |event: On<E>, published: Option<NonSendMut<Published>>| {
+            if let Some(mut published) = published
+                && let Some(arguments) = emitter.make(|| arguments(event.event()))
+            {
+                emitter.emit(&mut published.0, arguments.to_variants().as_ref());
+            }
+        },
+    );
+}
+
+pub(crate) fn add_per_node<E: EntityEvent, A: SignalArguments>(
+    world: &mut World,
+    name: &str,
+    arguments: impl Fn(&E) -> A + Send + Sync + 'static,
+) {
+    let Some(emitter) = Emitter::register::<E>(world, name, IsPerNode(true)) else {
+        return;
+    };
     let emit = move |event: On<E>,
-                     published: If<NonSend<Published>>,
+                     mut published: If<NonSendMut<Published>>,
                      godot: If<GodotAccess>,
                      handles: Query<&GodotNodeHandle, Allow<Disabled>>| {
-        let culprit = || format!("making the arguments of the signal `{name}`");
-        let Some(mut arguments) = report::guard(culprit, || arguments(event.event()).after_nil())
-        else {
+        let Some(arguments) = emitter.make(|| arguments(event.event())) else {
             return;
         };
-        let (signal, arguments) = (
-            signal.get_or_init(|| StringName::from(&name)),
-            arguments.as_mut(),
-        );
-        let mut events = published.0.0.clone();
-        let Some(target) = target else {
-            events.emit_signal(signal, &arguments[1..]);
-            return;
-        };
-        if let Ok(&handle) = handles.get(target(event.event())) {
-            let of_node = events.bind().of_nodes.get(&handle.instance_id()).cloned();
-            if let Some(mut of_node) = of_node {
-                of_node.emit_signal(signal, &arguments[1..]);
-            }
-            // Only now, because that signal's handler may have freed the node.
-            arguments[0] = godot.try_get::<Node>(handle).to_variant();
+        let (events, arguments) = (&mut published.0.0, arguments.to_variants());
+        let handle = handles.get(event.event_target()).ok();
+        let of_node = handle.and_then(|it| events.bind().of_nodes.get(&it.instance_id()).cloned());
+        if let Some(mut of_node) = of_node {
+            emitter.emit(&mut of_node, arguments.as_ref());
         }
-        events.emit_signal(signal, arguments);
+        // Only now, because that signal's handler may have freed the node.
+        let node = handle.and_then(|&handle| godot.try_get::<Node>(handle));
+        emitter.emit(events, &[&[node.to_variant()], arguments.as_ref()].concat());
     };
     world.add_observer(emit);
+}
+
+struct Emitter {
+    name: String,
+    /// A `StringName` cannot be made without an engine.
+    signal: OnceLock<StringName>,
+}
+
+impl Emitter {
+    fn register<E>(world: &mut World, name: &str, kind: IsPerNode) -> Option<Self> {
+        Registry::add::<E>(world, name, kind).then(|| Self {
+            name: name.to_owned(),
+            signal: OnceLock::new(),
+        })
+    }
+
+    fn make<A>(&self, arguments: impl FnOnce() -> A) -> Option<A> {
+        report::guard(
+            || format!("making the arguments of the signal `{}`", self.name),
+            arguments,
+        )
+    }
+
+    fn emit(&self, events: &mut Gd<BevyEvents>, arguments: &[Variant]) {
+        events.emit_signal(
+            self.signal.get_or_init(|| StringName::from(&self.name)),
+            arguments,
+        );
+    }
 }

@@ -1,11 +1,15 @@
 //! Sending from scripts.
 
-use std::fmt::Display;
+use std::{
+    fmt::Display,
+    sync::atomic::{AtomicUsize, Ordering},
+};
 
 use bevy_ecs::prelude::*;
-use bevy_platform::collections::HashMap;
+use bevy_platform::hash::FixedHasher;
 use godot::prelude::*;
 use godot_bevy_core::{EventHandler, GodotHost, GodotNodeHandle, report};
+use indexmap::IndexMap;
 
 use crate::{
     GodotEventSender, SendError,
@@ -21,6 +25,7 @@ pub(crate) fn serve(world: &mut World) {
         .into_entries();
     let names: Vec<_> = registry.keys().map(|name| format!("`{name}`")).collect();
     let bridge = Bridge {
+        last_used: AtomicUsize::new(0),
         sender: world.resource::<GodotEventSender>().clone(),
         known_names: if names.is_empty() {
             "none".into()
@@ -37,14 +42,16 @@ pub(crate) fn serve(world: &mut World) {
 
 pub(crate) struct Bridge {
     pub sender: GodotEventSender,
-    decoders: HashMap<StringName, Entry<Decoder>>,
+    decoders: IndexMap<StringName, Entry<Decoder>, FixedHasher>,
+    /// Events come in runs of one name, and hashing a name is an engine call.
+    last_used: AtomicUsize,
     known_names: String,
 }
 
 /// One name under which scripts send.
 pub(crate) enum Decoder {
-    Plain(Box<dyn Fn(Variant, &GodotEventSender) -> Decoded + Send + Sync>),
-    Aimed(Box<dyn Fn(Variant, &GodotEventSender, GodotNodeHandle) -> Decoded + Send + Sync>),
+    Plain(Box<dyn Fn(&Variant, &GodotEventSender) -> Decoded + Send + Sync>),
+    Aimed(Box<dyn Fn(&Variant, &GodotEventSender, GodotNodeHandle) -> Decoded + Send + Sync>),
 }
 
 /// `None` if the mapper rejected the payload.
@@ -83,16 +90,23 @@ impl EventHandler for Bridge {
 impl Bridge {
     #[inline]
     fn look_up(&self, name: &StringName, payload: &Variant) -> Option<&Entry<Decoder>> {
-        let entry = self.decoders.get(name);
-        if entry.is_none() {
+        let last = self
+            .decoders
+            .get_index(self.last_used.load(Ordering::Relaxed));
+        if let Some((_, entry)) = last.filter(|(last, _)| *last == name) {
+            return Some(entry);
+        }
+        let Some((position, _, entry)) = self.decoders.get_full(name) else {
             let known = &self.known_names;
             dropped(
                 name,
                 payload,
                 format_args!("no such name is registered. These are: {known}"),
             );
-        }
-        entry
+            return None;
+        };
+        self.last_used.store(position, Ordering::Relaxed);
+        Some(entry)
     }
 
     #[inline]
@@ -113,11 +127,9 @@ impl Bridge {
             )
         };
         let decoded = match (decoder, node) {
-            (Decoder::Plain(send), None) => {
-                report::guard(culprit, || send(payload.clone(), &self.sender))
-            }
+            (Decoder::Plain(send), None) => report::guard(culprit, || send(payload, &self.sender)),
             (Decoder::Aimed(send), Some(node)) => {
-                report::guard(culprit, || send(payload.clone(), &self.sender, node))
+                report::guard(culprit, || send(payload, &self.sender, node))
             }
             (Decoder::Plain(_), Some(_)) => {
                 return dropped(

@@ -85,9 +85,8 @@ pub fn run(godot: &Godot, options: &Options) -> Result<()> {
         "Median µs with {} items, and the range of {} rounds",
         options.size, options.rounds
     );
-    println!(
-        "| Workload | Ours | Peer | Peer with threads | Times faster |\n| --- | ---: | ---: | ---: | ---: |"
-    );
+    println!("| Workload | Ours | Peer | Peer with threads | Times faster |");
+    println!("| --- | ---: | ---: | ---: | ---: |");
     for workload in workloads {
         // The peer takes many seconds for each cycle of this one.
         let sides = if *workload == "cycle_moved_chain" {

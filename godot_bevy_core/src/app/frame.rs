@@ -127,12 +127,18 @@ impl Game {
 }
 
 /// With `multi_threaded`, Bevy wakes its threads for every schedule, which costs several times
-/// what an idle frame does. Exclusive systems run alone anyway.
+/// what an idle frame does. Exclusive systems run alone anyway, and Bevy's housekeeping is
+/// next to no work.
 fn use_one_thread_where_more_cannot_help(world: &mut World) {
+    let is_housekeeping = |name: &str| {
+        ["bevy_app::", "bevy_ecs::", "bevy_time::"]
+            .iter()
+            .any(|it| name.starts_with(it))
+    };
     for (_, schedule) in world.resource_mut::<Schedules>().iter_mut() {
         let systems = schedule.graph().systems.iter();
         let sharers = systems
-            .filter(|(_, system, _)| !system.is_exclusive())
+            .filter(|(_, system, _)| !system.is_exclusive() && !is_housekeeping(&system.name()))
             .count();
         // A schedule that has run already no longer shows its systems there.
         if sharers <= 1 && schedule.is_changed() {

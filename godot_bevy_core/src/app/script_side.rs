@@ -45,7 +45,9 @@ impl ScriptSide {
 
     /// Takes a `Variant`, because gdext would abort the script over an argument of another type.
     pub fn send_to(&self, node: &Variant, name: StringName, payload: Variant) -> bool {
-        let Ok(node) = node.try_to::<Gd<Node>>().map(GodotNodeHandle::new) else {
+        // A freed object is false. This takes far fewer engine calls than making a `Gd`.
+        let id = node.booleanize().then(|| node.object_id()).flatten();
+        let Some(node) = id.map(GodotNodeHandle::from_instance_id) else {
             report::warn(format_args!(
                 "the event `{name}` was dropped: the first argument of `send_event_to` must be a \
                  node that has not been freed"

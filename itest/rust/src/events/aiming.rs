@@ -70,6 +70,9 @@ async fn a_bad_aim_is_dropped_with_a_warning(test: TestContext) {
     ));
     assert!(!hit(&test, &Variant::nil(), 2));
     test.expect_log(&["`hit` was dropped", "must be a node"]);
+    let freed = node("Freed").to_variant();
+    freed.call("free", &[]);
+    assert!(!hit(&test, &freed, 2) && !hit(&test, &7.to_variant(), 2));
     assert!(!script_calls(&test, "send_event('hit', 3)"));
     test.expect_log(&["`hit` with int `3`", "use `send_event_to`"]);
     assert!(!script_calls(
