@@ -64,13 +64,14 @@ fn given(entity: EntityRef) -> Option<Transform> {
         transform.last_changed() == entity.get_ref::<GodotScene>()?.last_changed();
     let mut given = *transform;
     if let Some(Authored(earlier)) = entity.get().filter(|_| !came_with_scene) {
+        // A part that has been reset has nothing left in it.
         let scale = given.scale / earlier.scale;
-        given.scale = if scale.is_finite() {
-            scale
-        } else {
-            Transform::IDENTITY.scale
-        };
-        given.rotation *= earlier.rotation.inverse();
+        if given.scale != Transform::IDENTITY.scale && scale.is_finite() {
+            given.scale = scale;
+        }
+        if given.rotation != Transform::IDENTITY.rotation {
+            given.rotation *= earlier.rotation.inverse();
+        }
     }
     Some(given)
 }

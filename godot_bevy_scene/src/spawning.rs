@@ -18,18 +18,26 @@ use crate::{
 pub(crate) struct Instantiated(Vec<(Entity, GodotNodeHandle, bool)>);
 
 pub(crate) fn instantiate(world: &mut World) {
-    let mut parents = Parents::default();
+    let (mut parents, mut placements) = (Parents::default(), Vec::new());
     for (entity, request) in take(&mut world.resource_mut::<Requests>().0) {
         // The game may have changed its mind.
         let Some(scene) = world.get::<GodotScene>(entity).cloned() else {
             continue;
         };
         let spawned = match parents.find(world, entity, &scene, request) {
-            Ok(Some(parent)) => spawn(world, entity, &scene, parent),
+            Ok(Some(parent)) => spawn(world, entity, &scene, parent, &mut placements),
             other => other.map(|_| ()),
         };
         if let Err(error) = spawned {
             fail(world, entity, error);
+        }
+    }
+    // Last, because a parent's script may lay out all its children whenever it gets one.
+    for (entity, root, placement) in placements {
+        if let Ok(mut entity) = world.get_entity_mut(entity)
+            && root.instance_id().lookup_validity()
+        {
+            placement.finish(&mut entity);
         }
     }
 }
@@ -63,6 +71,7 @@ fn spawn(
     entity: Entity,
     scene: &GodotScene,
     mut parent: Gd<Node>,
+    placements: &mut Vec<(Entity, GodotNodeHandle, Placement)>,
 ) -> Result<(), SceneError> {
     let old_root = world
         .get::<GodotNodeHandle>(entity)
@@ -74,14 +83,6 @@ fn spawn(
     let mut root = packed.instantiate().ok_or(SceneError::Damaged)?;
     let handle = GodotNodeHandle::new(&root);
     let placement = Placement::apply(world.entity(entity), &root);
-    let has_node = world.get::<GodotNodeHandle>(entity).is_some();
-    // The name that the mirror gave it belongs to its old node.
-    if let Some(name) = world
-        .get::<Name>(entity)
-        .filter(|it| !it.is_empty() && !has_node)
-    {
-        root.set_name(name.as_str());
-    }
 
     // A script's `_init` has run by now.
     if !parent.is_instance_valid() {
@@ -93,12 +94,12 @@ fn spawn(
     if !root.is_instance_valid() || !parent.is_instance_valid() {
         return Ok(());
     }
-    parent.add_child(&root);
-    if let (Some(placement), Ok(mut entity)) = (placement, world.get_entity_mut(entity))
-        && root.is_instance_valid()
-    {
-        placement.finish(&mut entity);
+    // Only now, when the name that the mirror gave it for an earlier node has gone.
+    if let Some(name) = world.get::<Name>(entity).filter(|it| !it.is_empty()) {
+        root.set_name(name.as_str());
     }
+    parent.add_child(&root);
+    placements.extend(placement.map(|placement| (entity, handle, placement)));
     world
         .resource_mut::<Instantiated>()
         .0

@@ -1,54 +1,103 @@
-//! Rigid bodies, whose true transform is the physics server's.
+//! Physics bodies whose node does not simply stay where it is put.
 
 use godot::{
     classes::{
-        PhysicsServer2D, PhysicsServer3D, RigidBody2D, RigidBody3D, physics_server_2d,
-        physics_server_3d,
+        AnimatableBody2D, AnimatableBody3D, PhysicsServer2D, PhysicsServer3D, RigidBody2D,
+        RigidBody3D, physics_server_2d, physics_server_3d,
     },
     prelude::*,
 };
 
-pub(crate) trait RigidBody: Inherits<Node> {
-    /// Moves the node to where the last physics step has left the body. Godot does so only at the
-    /// start of the next step.
-    fn pull(body: &mut Gd<Self>);
+pub(crate) trait Body {
+    /// Has `edit` change the node, and moves the body with it.
+    fn write(&mut self, merges: bool, is_in_step: bool, edit: &mut dyn FnMut());
 
-    /// Moves the body to where the node is. Godot misses the move of a 2D node whose global
-    /// transform nobody has read since the last step.
-    fn push(body: &Gd<Self>);
+    /// Calls `restore` if physics has put the node back to before the last write.
+    fn prepare_read(&mut self, _restore: &mut dyn FnMut()) {}
 }
 
-macro_rules! rigid_body {
-    ($class:ty, $server:ty, $state:expr) => {
-        impl RigidBody for $class {
-            fn pull(body: &mut Gd<Self>) {
-                if body.is_inside_tree() && !body.is_freeze_enabled() {
+pub(crate) struct Rigid<T: GodotClass>(pub Gd<T>);
+
+/// With `sync_to_physics`, every setter sends the node's transform to physics and then takes it
+/// back, so a second setter would cancel the first.
+pub(crate) struct Animated<T: GodotClass> {
+    node: Gd<T>,
+    /// It was written between two steps, so the next begins by setting it to the last one's result.
+    is_ahead: bool,
+}
+
+impl<T: GodotClass> Animated<T> {
+    pub fn new(node: Gd<T>) -> Self {
+        Self {
+            node,
+            is_ahead: false,
+        }
+    }
+}
+
+macro_rules! bodies {
+    ($rigid:ty, $animated:ty, $server:ty, $state:expr) => {
+        impl Body for Rigid<$rigid> {
+            fn write(&mut self, merges: bool, is_in_step: bool, edit: &mut dyn FnMut()) {
+                let (node, mut server) = (&mut self.0, <$server>::singleton());
+                // Between steps the node lags its body by one, and writing that back would undo it.
+                if merges && !is_in_step && node.is_inside_tree() && !node.is_freeze_enabled() {
                     // Sends the body what a script has just done to the node.
-                    body.force_update_transform();
-                    let simulated = <$server>::singleton().body_get_state(body.get_rid(), $state);
-                    if let Ok(simulated) = simulated.try_to() {
-                        body.set_global_transform(simulated);
+                    node.force_update_transform();
+                    if let Ok(simulated) = server.body_get_state(node.get_rid(), $state).try_to() {
+                        node.set_global_transform(simulated);
                     }
                 }
+                edit();
+                // Godot misses the move of a 2D node whose global transform nobody has read.
+                if node.is_inside_tree() {
+                    server.body_set_state(
+                        node.get_rid(),
+                        $state,
+                        &node.get_global_transform().to_variant(),
+                    );
+                }
+            }
+        }
+
+        impl Body for Animated<$animated> {
+            fn write(&mut self, _: bool, is_in_step: bool, edit: &mut dyn FnMut()) {
+                if !self.node.is_sync_to_physics_enabled() || !self.node.is_inside_tree() {
+                    return edit();
+                }
+                self.quietly(edit);
+                let target = self.node.get_global_transform().to_variant();
+                <$server>::singleton().body_set_state(self.node.get_rid(), $state, &target);
+                self.is_ahead = !is_in_step;
             }
 
-            fn push(body: &Gd<Self>) {
-                if body.is_inside_tree() {
-                    let placed = body.get_global_transform().to_variant();
-                    <$server>::singleton().body_set_state(body.get_rid(), $state, &placed);
+            fn prepare_read(&mut self, restore: &mut dyn FnMut()) {
+                if std::mem::take(&mut self.is_ahead) {
+                    self.quietly(restore);
                 }
+            }
+        }
+
+        impl Animated<$animated> {
+            fn quietly(&mut self, edit: &mut dyn FnMut()) {
+                let notifies = self.node.is_local_transform_notification_enabled();
+                self.node.set_notify_local_transform(false);
+                edit();
+                self.node.set_notify_local_transform(notifies);
             }
         }
     };
 }
 
-rigid_body!(
+bodies!(
     RigidBody2D,
+    AnimatableBody2D,
     PhysicsServer2D,
     physics_server_2d::BodyState::TRANSFORM
 );
-rigid_body!(
+bodies!(
     RigidBody3D,
+    AnimatableBody3D,
     PhysicsServer3D,
     physics_server_3d::BodyState::TRANSFORM
 );

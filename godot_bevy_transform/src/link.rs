@@ -66,14 +66,25 @@ impl<N: Spatial> Link<N> {
     pub fn read(&mut self, (position, basis): (Vec3, N::Basis), transform: &mut Transform) -> bool {
         let mut has_changed = self.position.import(position, &mut transform.translation);
         if self.basis.replace(basis) != Some(basis) {
+            let (scale, angles) = (N::scale(&self.node), N::angles(&self.node));
+            let as_agreed = self.undo_resplit(scale, angles);
             has_changed |= self
                 .scale
-                .import(N::scale(&self.node), &mut transform.scale);
-            let angles = N::angles(&self.node);
-            if differs(angles, self.angles).any() && !self.is_turned(transform) {
-                transform.rotation = N::rotation(&self.node, angles);
+                .import(as_agreed.map_or(scale, |it| it.0), &mut transform.scale);
+            let rotation = match as_agreed {
+                Some((_, rotation)) => {
+                    Some(rotation).filter(|it| !is_same_rotation(*it, self.agreed().rotation))
+                }
+                None => differs(angles, self.angles)
+                    .any()
+                    .then(|| N::rotation(&self.node, angles)),
+            };
+            if let Some(rotation) = rotation
+                && !self.is_turned(transform)
+            {
+                transform.rotation = rotation;
                 has_changed |= self.is_turned(transform);
-                (self.rotation, self.angles) = (transform.rotation.to_array(), angles);
+                (self.rotation, self.angles) = (rotation.to_array(), angles);
             }
         }
         has_changed
@@ -83,6 +94,14 @@ impl<N: Spatial> Link<N> {
     /// them now.
     #[inline]
     pub fn write(&mut self, transform: &Transform, merges: bool) {
+        if self.scale.godot.min_element() < 0.0
+            && (self.scale.edited(transform.scale).any() || self.is_turned(transform))
+            && let Some((scale, rotation)) =
+                self.undo_resplit(N::scale(&self.node), N::angles(&self.node))
+        {
+            N::set_scale(&mut self.node, scale);
+            self.angles = N::set_rotation(&mut self.node, rotation, self.angles);
+        }
         let node = &mut self.node;
         let position = self
             .position
@@ -113,6 +132,34 @@ impl<N: Spatial> Link<N> {
         if !(is_rotation && transform.translation.is_finite() && transform.scale.is_finite()) {
             self.report(transform);
         }
+    }
+
+    /// Puts the node back where it was last read or written.
+    pub fn restore(&mut self) {
+        N::set_position(&mut self.node, self.position.godot);
+        N::set_scale(&mut self.node, self.scale.godot);
+        let rotation = N::rotation(&self.node, self.angles);
+        self.angles = N::set_rotation(&mut self.node, rotation, self.angles);
+    }
+
+    /// Makes whatever position Bevy has an edit.
+    pub fn forget_position(&mut self) {
+        self.position.bevy = Vec3::NAN;
+    }
+
+    /// Assigning a matrix, as `move_and_slide` does, makes Godot split it anew: two scales may
+    /// change sign, with a half turn to make up for it. If so, this gives the scale and rotation
+    /// with the signs that were agreed.
+    fn undo_resplit(&self, scale: Vec3, angles: Vec3) -> Option<(Vec3, Quat)> {
+        let flipped = (scale * self.scale.godot).cmplt(Vec3::ZERO);
+        if flipped.bitmask().count_ones() != 2 {
+            return None;
+        }
+        let half_turn = Quat::from_vec4(Vec3::select(flipped, Vec3::ZERO, Vec3::ONE).extend(0.0));
+        let (rotation, agreed) = (N::rotation(&self.node, angles), self.agreed().rotation);
+        let turned = rotation * half_turn;
+        (turned.dot(agreed).abs() > rotation.dot(agreed).abs())
+            .then(|| (Vec3::select(flipped, -scale, scale), turned))
     }
 
     #[inline]
@@ -180,6 +227,11 @@ impl Axes {
             self.godot
         })
     }
+}
+
+/// To within the rounding of a split.
+fn is_same_rotation(a: Quat, b: Quat) -> bool {
+    a.abs_diff_eq(b, 1e-6) || a.abs_diff_eq(-b, 1e-6)
 }
 
 /// A NaN that stays is no difference.

@@ -9,12 +9,12 @@ use bevy_math::{BVec3, DQuat, EulerRot, Quat, Vec3};
 use bevy_transform::prelude::*;
 use godot::{
     builtin::EulerOrder,
-    classes::{CharacterBody2D, CharacterBody3D, RigidBody2D, RigidBody3D},
+    classes::{CharacterBody2D, CharacterBody3D},
     prelude::*,
 };
 use godot_bevy_core::{IntoBevy, IntoGodot};
 
-use crate::{body::RigidBody, convert::angle_about_z, link::Link};
+use crate::{convert::angle_about_z, link::Link};
 
 /// A `Node2D` or a `Node3D`, read and placed as transform sync does it.
 pub struct SpatialNode(Either);
@@ -71,7 +71,6 @@ impl SpatialNode {
 pub(crate) trait Spatial: Inherits<Node> {
     type Basis: Copy + PartialEq;
     type Character: Inherits<Node>;
-    type RigidBody: RigidBody;
 
     /// The axes that the node has. Bevy keeps the others to itself.
     const AXES: BVec3;
@@ -98,7 +97,6 @@ pub(crate) trait Spatial: Inherits<Node> {
 impl Spatial for Node2D {
     type Basis = [Vector2; 2];
     type Character = CharacterBody2D;
-    type RigidBody = RigidBody2D;
 
     const AXES: BVec3 = BVec3::new(true, true, false);
 
@@ -146,7 +144,6 @@ impl Spatial for Node2D {
 impl Spatial for Node3D {
     type Basis = Basis;
     type Character = CharacterBody3D;
-    type RigidBody = RigidBody3D;
 
     const AXES: BVec3 = BVec3::TRUE;
 

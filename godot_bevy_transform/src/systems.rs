@@ -8,11 +8,15 @@ use bevy_ecs::{
     message::MessageCursor, prelude::*,
 };
 use bevy_transform::prelude::*;
-use godot::{classes::Engine, prelude::*};
+use godot::{
+    classes::{AnimatableBody2D, AnimatableBody3D, Engine, RigidBody2D, RigidBody3D},
+    prelude::*,
+};
 use godot_bevy_core::{GodotHost, Liveness, MirrorAppExt, NewEntity, SceneTreeMessage};
 
 use crate::{
     Teleport, TransformSync,
+    body::{Animated, Body, Rigid},
     link::Link,
     spatial::Spatial,
     table::{Moment, Table, Written},
@@ -36,6 +40,18 @@ pub(crate) fn install(app: &mut App, default_mode: TransformSync) {
     })));
     tables.add_initializers::<Node2D>(app, |state| &mut state.flat);
     tables.add_initializers::<Node3D>(app, |state| &mut state.solid);
+    tables.add_body(app, |state| &mut state.flat, Rigid::<RigidBody2D>);
+    tables.add_body(app, |state| &mut state.solid, Rigid::<RigidBody3D>);
+    tables.add_body(
+        app,
+        |state| &mut state.flat,
+        Animated::<AnimatableBody2D>::new,
+    );
+    tables.add_body(
+        app,
+        |state| &mut state.solid,
+        Animated::<AnimatableBody3D>::new,
+    );
     app.insert_non_send(tables);
 }
 
@@ -112,7 +128,7 @@ struct State {
 
 impl Tables {
     fn add_initializers<N: Spatial>(&self, app: &mut App, table: fn(&mut State) -> &mut Table<N>) {
-        let [all, characters, bodies] = [self.clone(), self.clone(), self.clone()];
+        let (all, characters) = (self.clone(), self.clone());
         app.add_node_initializer(move |node: Gd<N>, entity: &mut NewEntity| {
             let link = Link::new(node);
             let transform = link.agreed();
@@ -134,9 +150,18 @@ impl Tables {
         })
         .add_node_initializer(move |_: Gd<N::Character>, entity| {
             table(&mut characters.0.borrow_mut()).mark_character(entity.id());
-        })
-        .add_node_initializer(move |body: Gd<N::RigidBody>, entity| {
-            table(&mut bodies.0.borrow_mut()).mark_rigid(entity.id(), body);
+        });
+    }
+
+    fn add_body<N: Spatial, Class: Inherits<Node>, B: Body + 'static>(
+        &self,
+        app: &mut App,
+        table: fn(&mut State) -> &mut Table<N>,
+        body: fn(Gd<Class>) -> B,
+    ) {
+        let tables = self.clone();
+        app.add_node_initializer(move |node, entity| {
+            table(&mut tables.0.borrow_mut()).mark_body(entity.id(), body(node));
         });
     }
 }
@@ -163,8 +188,14 @@ impl State {
         };
         let since = std::mem::replace(&mut self.last_write, world.change_tick());
         let mut to_undo = Vec::new();
+        let mut teleported: Vec<_> = self.teleported.iter(world).collect();
         world.last_change_tick_scope(since, |world| {
             self.follow_modes(world);
+            for &entity in &teleported {
+                self.flat.prepare_teleport(entity);
+                self.solid.prepare_teleport(entity);
+            }
+            self.to_visit.extend(&teleported);
             let Self { flat, solid, .. } = self;
             let mut write = |(entity, transform)| {
                 let written = flat.write(entity, transform, moment);
@@ -186,7 +217,6 @@ impl State {
             self.flat.undo(world, entity);
             self.solid.undo(world, entity);
         }
-        let mut teleported: Vec<_> = self.teleported.iter(world).collect();
         teleported.retain(|&entity| self.flat.teleport(entity) || self.solid.teleport(entity));
         teleported
     }

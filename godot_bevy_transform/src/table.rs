@@ -8,7 +8,7 @@ use bevy_transform::prelude::*;
 use godot::prelude::*;
 use godot_bevy_core::Liveness;
 
-use crate::{TransformSync, body::RigidBody, link::Link, spatial::Spatial};
+use crate::{TransformSync, body::Body, link::Link, spatial::Spatial};
 
 pub(crate) struct Table<N: Spatial> {
     rows: EntityIndexMap<Row<N>>,
@@ -22,7 +22,7 @@ pub(crate) struct Table<N: Spatial> {
 struct Row<N: Spatial> {
     link: Link<N>,
     mode: TransformSync,
-    body: Option<Box<Gd<N::RigidBody>>>,
+    body: Option<Box<dyn Body>>,
     first_frame: u32,
 }
 
@@ -73,7 +73,7 @@ impl<N: Spatial> Table<N> {
         self.characters.insert(entity);
     }
 
-    pub fn mark_rigid(&mut self, entity: Entity, body: Gd<N::RigidBody>) {
+    pub fn mark_body(&mut self, entity: Entity, body: impl Body + 'static) {
         self.rows
             .entry(entity)
             .and_modify(|row| row.body = Some(Box::new(body)));
@@ -130,16 +130,11 @@ impl<N: Spatial> Table<N> {
         }
         if self.liveness.is_alive(&link.node) {
             let merges = *mode == TransformSync::TwoWay;
-            // Between steps the node lags its body by one, and writing that back would undo it.
-            if let Some(body) = body
-                && merges
-                && !moment.is_in_step
-            {
-                RigidBody::pull(body);
-            }
-            link.write(transform, merges);
-            if let Some(body) = body {
-                RigidBody::push(body);
+            match body {
+                Some(body) => body.write(merges, moment.is_in_step, &mut || {
+                    link.write(transform, merges)
+                }),
+                None => link.write(transform, merges),
             }
             // A node that is placed just after it was added must not glide there.
             if *first_frame == moment.frame {
@@ -155,6 +150,15 @@ impl<N: Spatial> Table<N> {
         }
     }
 
+    /// Has the next write send the whole position, even if it is the one that was last read.
+    pub fn prepare_teleport(&mut self, entity: Entity) {
+        if let Some(row) = self.rows.get_mut(&entity)
+            && matches!(row.mode, TransformSync::TwoWay | TransformSync::ToGodot)
+        {
+            row.link.forget_position();
+        }
+    }
+
     /// Returns whether the entity is in this table.
     pub fn teleport(&mut self, entity: Entity) -> bool {
         self.rows
@@ -167,9 +171,13 @@ impl<N: Spatial> Table<N> {
 impl<N: Spatial> Row<N> {
     #[inline]
     fn read(&mut self, world: &mut World, entity: Entity, liveness: &Liveness) {
-        if reads(self.mode)
-            && liveness.is_alive(&self.link.node)
-            && let Some(polled) = self.link.poll()
+        if !reads(self.mode) || !liveness.is_alive(&self.link.node) {
+            return;
+        }
+        if let Some(body) = &mut self.body {
+            body.prepare_read(&mut || self.link.restore());
+        }
+        if let Some(polled) = self.link.poll()
             && let Some(mut transform) = world.get_mut::<Transform>(entity)
             && self.link.read(polled, transform.bypass_change_detection())
         {

@@ -107,7 +107,7 @@ impl<'a> Batch<'a> {
         for (&id, change) in self.changes {
             match &change.node {
                 // The next batch deals with it.
-                _ if self.journal.has_moved(id) => {}
+                _ if self.journal.has_moved(id) => self.journal.mark_known(id),
                 None if change.is_known => departures::detach(self.world, id),
                 None => {}
                 Some(node) if change.has_moved() => self.visit_lineage(node, &mut lineage),
@@ -192,17 +192,20 @@ impl<'a> Batch<'a> {
 
 fn mirroring_entity(world: &World, id: InstanceId) -> Option<Entity> {
     let entity = world.resource::<NodeEntityIndex>().get(id)?;
-    world.get::<Mirrored>(entity).is_some().then_some(entity)
+    world
+        .get::<Mirrored>(entity)
+        .is_some_and(|it| !it.has_ended)
+        .then_some(entity)
 }
 
 fn rename(world: &mut World, entity: Entity, node: &Gd<Node>, change: &Change) {
     let name = name_of(node);
     let mut target = world.entity_mut(entity);
-    if target.get() == Some(&name) {
-        return;
-    }
+    let (current, hash) = (target.get().map(Name::pre_hash), Some(name.pre_hash()));
     match target.get_mut::<Mirrored>() {
-        Some(mut it) if change.was_renamed || !it.has_own_name => it.has_own_name = false,
+        Some(mut it) if current != hash && (change.was_renamed || it.given_name == current) => {
+            it.given_name = hash
+        }
         _ => return,
     }
     target.insert(name);

@@ -65,8 +65,8 @@ impl<S: Into<String>> FromIterator<S> for Groups {
 pub(crate) struct Mirrored {
     pub(super) node: GodotNodeHandle,
     pub(super) class: ClassIndex,
-    /// The entity came with its `Name`, and its node has not been renamed since.
-    pub(super) has_own_name: bool,
+    /// The hash of the `Name` that the mirror last gave. Any other is the game's own.
+    pub(super) given_name: Option<u64>,
     /// `SceneTreeMessage::Removed` has been written.
     pub(super) has_ended: bool,
 }

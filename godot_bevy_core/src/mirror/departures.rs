@@ -143,7 +143,7 @@ pub(super) fn strip(world: &mut World, entity: Entity) {
         world.register_component::<GodotChildOf>(),
         world.register_component::<GodotChildren>(),
     ]);
-    if !mirrored.has_own_name {
+    if mirrored.given_name == world.get(entity).map(Name::pre_hash) {
         given.push(world.register_component::<Name>());
     }
     world.entity_mut(entity).remove_by_ids(&given);

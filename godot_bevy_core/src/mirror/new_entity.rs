@@ -128,13 +128,14 @@ fn furnish(
     for marker in &plan.markers {
         (marker.insert)(&mut world.entity_mut(entity));
     }
+    let name = name_of(&node);
     let mirrored = Mirrored {
         node: handle,
         class: plan.class,
-        has_own_name,
+        given_name: (!has_own_name).then(|| name.pre_hash()),
         has_ended: false,
     };
-    let basics = (handle, mirrored, name_of(&node), Groups::of(&node));
+    let basics = (handle, mirrored, name, Groups::of(&node));
     let mut new = NewEntity {
         world,
         entity,

@@ -135,3 +135,36 @@ async fn names_follow_renames(test: TestContext) {
     );
     assert_mirrors_tree(&test);
 }
+
+#[godot_test]
+async fn a_pooled_node_that_an_observer_takes_back_mid_batch_is_still_followed(test: TestContext) {
+    let pooled = test.add(Node2D::new_alloc());
+    test.frame().await;
+    let (entity, id) = (test.entity(&pooled).unwrap(), pooled.instance_id());
+    let trigger = test.add(node("Trigger"));
+    detach(&pooled);
+    let parent = trigger.instance_id();
+    test.world(|world| {
+        let take_back = move |_: On<Add, Name>| {
+            drop(under(
+                &Gd::<Node>::from_instance_id(parent),
+                Gd::<Node>::from_instance_id(id),
+            ))
+        };
+        world.add_observer(take_back);
+    });
+    test.once(Update, move |_| pooled.free());
+    test.frames(3).await;
+    assert!(!test.exists(entity));
+}
+
+#[godot_test]
+async fn an_entity_does_not_adopt_a_node_whose_parent_has_just_been_excluded(test: TestContext) {
+    let mut parent = test.add(node("Parent"));
+    test.frame().await;
+    parent.reparent(&test.add(excluded(node("Attic"))));
+    let child = under(&parent, node("Child"));
+    let entity = test.world(|world| world.spawn(GodotNodeHandle::new(&child)).id());
+    test.frame().await;
+    assert!(!test.has::<Name>(entity));
+}

@@ -161,3 +161,61 @@ async fn despawning_before_or_as_the_scene_is_ready_leaks_nothing(test: TestCont
         1
     );
 }
+
+#[godot_test]
+async fn a_respawn_takes_a_reset_transform_and_the_right_name(test: TestContext) {
+    start(&test);
+    let entity = spawn(&test, (GodotScene::from_path(OGRE), ProtectedNodeEntity));
+    test.frame().await;
+    let respawn = async |scene: &str, edit: fn(&mut EntityWorldMut)| {
+        root_of(&test, entity).free();
+        test.world(|world| {
+            edit(&mut world.entity_mut(entity));
+            world.increment_change_tick();
+            world
+                .entity_mut(entity)
+                .insert(GodotScene::from_path(scene));
+        });
+        test.frame().await;
+        root_of(&test, entity)
+    };
+    let ogre = respawn(OGRE, |it| {
+        *it.get_mut().unwrap() = Transform::from_xyz(9.0, 0.0, 0.0)
+    })
+    .await;
+    assert_eq!(
+        (
+            ogre.get_position().x,
+            ogre.get_scale().x,
+            ogre.get_rotation()
+        ),
+        (9.0, 2.0, 0.5)
+    );
+    let soldier = respawn("res://scenes/soldier.tscn", |_| {}).await;
+    assert_eq!(
+        (soldier.get_name(), soldier.get_scale().x),
+        ("Soldier".into(), 1.0)
+    );
+    let boss = respawn(OGRE, |it| _ = it.insert(Name::new("Boss"))).await;
+    assert_eq!(boss.get_name(), "Boss");
+}
+
+#[godot_test]
+async fn a_parent_may_lay_out_its_children_as_they_arrive(test: TestContext) {
+    start(&test);
+    let hand = test.add_script(
+        "
+        extends Node
+        func _ready(): child_entered_tree.connect(lay_out)
+        func lay_out(_new):
+            for card in get_children(): card.position.x = get_child_count()
+        ",
+    );
+    let scene = GodotScene::from_path(OGRE).with_parent(GodotNodeHandle::new(&hand));
+    let cards = [(); 3].map(|()| spawn(&test, (scene.clone(), Transform::IDENTITY)));
+    test.frames(2).await;
+    assert_eq!(
+        cards.map(|it| root_of(&test, it).get_position().x),
+        [3.0; 3]
+    );
+}

@@ -1,7 +1,8 @@
 use bevy::ecs::schedule::ScheduleLabel;
 use godot::classes::{
-    CharacterBody2D, CircleShape2D, CollisionShape2D, CollisionShape3D, RigidBody2D, RigidBody3D,
-    SphereShape3D, StaticBody2D, WorldBoundaryShape2D,
+    AnimatableBody2D, AnimatableBody3D, CharacterBody2D, CharacterBody3D, CircleShape2D,
+    CollisionShape2D, CollisionShape3D, PhysicsServer2D, RigidBody2D, RigidBody3D, SphereShape3D,
+    StaticBody2D, WorldBoundaryShape2D, physics_server_2d::BodyState,
 };
 
 use super::*;
@@ -134,4 +135,107 @@ async fn with_interpolation_a_new_or_teleported_node_does_not_glide(test: TestCo
     test.tree().set_physics_interpolation_enabled(false);
     assert_eq!(node.get("resets").to_string(), "[0.0, 100.0, 900.0]");
     assert!(!test.has::<Teleport>(test.entity(&node).unwrap()));
+}
+
+#[godot_test]
+async fn a_sliding_character_can_face_left_and_right_again(test: TestContext) {
+    let mut flat = ball_2d(&test, CharacterBody2D::new_alloc(), 0.0);
+    let mut solid = test.add(CharacterBody3D::new_alloc());
+    test.frame().await;
+    for (facing, turn) in [
+        (-1.0, 0.0),
+        (1.0, 0.0),
+        (-1.0, 0.0),
+        (-1.0, 0.3),
+        (1.0, 0.3),
+    ] {
+        let pose =
+            |it: &mut Transform| (it.scale.x, it.rotation) = (facing, Quat::from_rotation_z(turn));
+        edit(&test, &flat, pose);
+        edit(&test, &solid, pose);
+        test.physics_frame().await;
+        flat.set_velocity(Vector2::RIGHT);
+        flat.move_and_slide();
+        solid.set_velocity(Vector3::RIGHT);
+        solid.move_and_slide();
+        test.frames(2).await;
+
+        let x_axis = Vec2::from_angle(turn) * facing;
+        assert!(
+            flat.get_transform().a.into_bevy().abs_diff_eq(x_axis, 1e-5),
+            "{facing} {turn}"
+        );
+        assert!(
+            solid
+                .get_basis()
+                .col_a()
+                .into_bevy()
+                .abs_diff_eq(x_axis.extend(0.0), 1e-5),
+            "{facing} {turn}"
+        );
+        for found in [transform(&test, &flat), transform(&test, &solid)] {
+            assert!(
+                found.scale.abs_diff_eq(Vec3::new(facing, 1.0, 1.0), 1e-5),
+                "{found:?}"
+            );
+            assert!(
+                found.rotation.angle_between(Quat::from_rotation_z(turn)) < 1e-3,
+                "{found:?}"
+            );
+        }
+    }
+}
+
+#[godot_test]
+async fn an_animatable_body_moves_and_turns_at_full_speed_from_any_schedule(test: TestContext) {
+    for schedule in [FixedUpdate.intern(), Update.intern()] {
+        BevyApp::restart(&test.app()).unwrap();
+        start(&test, |app| {
+            let roll = |mut all: Query<&mut Transform, With<Blown>>| {
+                for mut it in &mut all {
+                    it.translation.x += 1.0;
+                    it.rotate_z(0.1);
+                }
+            };
+            app.add_systems(schedule, roll);
+        });
+        let (flat, solid) = (
+            ball_2d(&test, AnimatableBody2D::new_alloc(), 0.0),
+            test.add(AnimatableBody3D::new_alloc()),
+        );
+        test.frame().await;
+        test.insert(&flat, Blown);
+        test.insert(&solid, Blown);
+        test.frames(20).await;
+        test.edit(&flat, |it| _ = it.remove::<Blown>());
+        test.edit(&solid, |it| _ = it.remove::<Blown>());
+        test.frames(3).await;
+
+        let simulated: Transform2D = PhysicsServer2D::singleton()
+            .body_get_state(flat.get_rid(), BodyState::TRANSFORM)
+            .to();
+        let xs = [
+            simulated.origin.x,
+            flat.get_position().x,
+            solid.get_position().x,
+            transform(&test, &flat).translation.x,
+        ];
+        assert_eq!(xs, [20.0; 4], "{schedule:?}");
+        assert!(
+            (simulated.rotation() - 2.0).abs() < 1e-4
+                && (solid.get_rotation().z - 2.0).abs() < 1e-4
+        );
+        test.root().get_children().iter_shared().for_each(Gd::free);
+    }
+}
+
+#[godot_test]
+async fn a_teleport_to_the_position_that_was_last_read_still_moves_the_node(test: TestContext) {
+    let mut node = test.add(Node2D::new_alloc());
+    test.frame().await;
+    test.tree().set_pause(true);
+    node.set_position(Vector2::ONE);
+    test.insert(&node, (Transform::IDENTITY, Teleport));
+    test.frame().await;
+    assert_eq!(node.get_position(), Vector2::ZERO);
 }
