@@ -154,6 +154,29 @@ fn events_from_many_threads_all_arrive_in_each_threads_order() {
 }
 
 #[test]
+fn sends_that_take_turns_between_threads_keep_their_order_and_share_the_limit() {
+    let mut app = app();
+    let sender = listen(app.set_event_limit(4));
+    let from_thread =
+        |n| std::thread::scope(|scope| scope.spawn(|| sender.send(Number(n))).join().unwrap());
+    let send = |n: u32| {
+        if n.is_multiple_of(2) {
+            sender.send(Number(n))
+        } else {
+            from_thread(n)
+        }
+    };
+    for frame in [0..6, 11..17] {
+        assert_eq!(frame.map(send).filter(Result::is_ok).count(), 4);
+        app.update();
+    }
+    assert_eq!(
+        app.world().resource::<Heard>().0,
+        [0, 1, 2, 3, 11, 12, 13, 14]
+    );
+}
+
+#[test]
 fn the_default_limit_is_reached_only_after_millions() {
     let mut app = app();
     let sender = listen(&mut app);
