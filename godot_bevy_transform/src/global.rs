@@ -5,14 +5,16 @@ use bevy_transform::prelude::*;
 use godot::prelude::*;
 use godot_bevy_core::{GodotAccess, GodotNodeHandle};
 
-use crate::convert::{affine_2d, affine_3d};
+use crate::spatial::Spatial;
 
 /// A system parameter that asks Godot for global transforms. It keeps its system on the main
 /// thread, and does not conflict with a query for `&mut Transform`.
 ///
 /// In a physics step, the answer reflects that step's physics and every `Transform` edit made before
 /// the step. For the step's own edits too, chain [`write_transforms`](crate::write_transforms)
-/// before your system. Bevy's `GlobalTransform` *component* is not kept up to date.
+/// before your system.
+///
+/// A scheduled system can also just query `GlobalTransform`. This serves observers too.
 #[derive(SystemParam)]
 pub struct GlobalTransforms<'w, 's> {
     godot: GodotAccess<'w>,
@@ -23,14 +25,9 @@ impl GlobalTransforms<'_, '_> {
     /// The global transform of the entity's node, if that is a `Node2D` or `Node3D` in the tree.
     pub fn get(&self, entity: Entity) -> Option<GlobalTransform> {
         let handle = *self.handles.get(entity).ok()?;
-        let affine = if let Some(node) = self.godot.try_get::<Node2D>(handle) {
-            node.is_inside_tree()
-                .then(|| affine_2d(node.get_global_transform()))
-        } else {
-            let node = self.godot.try_get::<Node3D>(handle)?;
-            node.is_inside_tree()
-                .then(|| affine_3d(node.get_global_transform()))
-        };
-        affine.map(GlobalTransform::from)
+        match self.godot.try_get(handle) {
+            Some(node) => <Node2D as Spatial>::global(&node),
+            None => <Node3D as Spatial>::global(&self.godot.try_get(handle)?),
+        }
     }
 }

@@ -23,6 +23,7 @@ mod body;
 mod convert;
 mod global;
 mod link;
+mod readers;
 mod spatial;
 mod systems;
 mod table;
@@ -68,6 +69,11 @@ impl Plugin for TransformSyncPlugin {
             RunFixedMainLoop,
             systems::catch_up.before(RunFixedMainLoopSystems::BeforeFixedMainLoop),
         );
+    }
+
+    // As late as can be, when the game's schedules exist.
+    fn cleanup(&self, app: &mut App) {
+        readers::watch_schedules(app.world_mut());
     }
 }
 

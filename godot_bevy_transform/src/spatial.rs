@@ -14,7 +14,10 @@ use godot::{
 };
 use godot_bevy_core::{IntoBevy, IntoGodot};
 
-use crate::{convert::angle_about_z, link::Link};
+use crate::{
+    convert::{affine_2d, affine_3d, angle_about_z},
+    link::Link,
+};
 
 /// A `Node2D` or a `Node3D`, read and placed as transform sync does it.
 pub struct SpatialNode(Either);
@@ -78,6 +81,9 @@ pub(crate) trait Spatial: Inherits<Node> {
     /// The position, and something that changes whenever rotation or scale do, in one engine call.
     fn poll(node: &Gd<Self>) -> (Vec3, Self::Basis);
 
+    /// `None` outside the tree.
+    fn global(node: &Gd<Self>) -> Option<GlobalTransform>;
+
     fn position(node: &Gd<Self>) -> Vec3;
 
     fn set_position(node: &mut Gd<Self>, position: Vec3);
@@ -114,6 +120,11 @@ impl Spatial for Node2D {
     #[inline]
     fn set_position(node: &mut Gd<Self>, position: Vec3) {
         node.set_position(position.truncate().into_godot());
+    }
+
+    fn global(node: &Gd<Self>) -> Option<GlobalTransform> {
+        node.is_inside_tree()
+            .then(|| affine_2d(node.get_global_transform()).into())
     }
 
     fn scale(node: &Gd<Self>) -> Vec3 {
@@ -161,6 +172,11 @@ impl Spatial for Node3D {
     #[inline]
     fn set_position(node: &mut Gd<Self>, position: Vec3) {
         node.set_position(position.into_godot());
+    }
+
+    fn global(node: &Gd<Self>) -> Option<GlobalTransform> {
+        node.is_inside_tree()
+            .then(|| affine_3d(node.get_global_transform()).into())
     }
 
     fn scale(node: &Gd<Self>) -> Vec3 {

@@ -18,6 +18,7 @@ use crate::{
     Teleport, TransformSync,
     body::{Animated, Body, Rigid},
     link::Link,
+    readers::Reader,
     spatial::Spatial,
     table::{Moment, Table, Written},
 };
@@ -37,6 +38,7 @@ pub(crate) fn install(app: &mut App, default_mode: TransformSync) {
         removed_modes: MessageCursor::default(),
         reparented: Vec::new(),
         to_visit: Vec::new(),
+        readers: Vec::new(),
     })));
     tables.add_initializers::<Node2D>(app, |state| &mut state.flat);
     tables.add_initializers::<Node3D>(app, |state| &mut state.solid);
@@ -55,7 +57,8 @@ pub(crate) fn install(app: &mut App, default_mode: TransformSync) {
     app.insert_non_send(tables);
 }
 
-/// The system that writes Bevy's edits of `Transform` to the nodes.
+/// The system that writes Bevy's edits of `Transform` to the nodes, and then updates
+/// `GlobalTransform`.
 ///
 /// The plugin runs it where it is needed. A game may add it between two systems of its own, so that
 /// the second finds the nodes where the first has put them.
@@ -93,6 +96,14 @@ pub(crate) fn catch_up(world: &mut World) {
             state.flat.read_one(world, entity);
             state.solid.read_one(world, entity);
         }
+        state.refresh_globals(world);
+    });
+}
+
+pub(crate) fn add_readers(world: &mut World, readers: Vec<Reader>) {
+    with_state(world, |state, world| {
+        state.readers.extend(readers);
+        state.refresh_globals(world);
     });
 }
 
@@ -124,6 +135,7 @@ struct State {
     reparented: Vec<Entity>,
     /// Entities that may have an edit to write, although their `Transform` has not just changed.
     to_visit: Vec<Entity>,
+    readers: Vec<Reader>,
 }
 
 impl Tables {
@@ -218,7 +230,29 @@ impl State {
             self.solid.undo(world, entity);
         }
         teleported.retain(|&entity| self.flat.teleport(entity) || self.solid.teleport(entity));
+        self.refresh_globals(world);
         teleported
+    }
+
+    fn refresh_globals(&mut self, world: &mut World) {
+        let mut entities = Vec::new();
+        self.readers
+            .iter_mut()
+            .for_each(|reader| entities.extend(reader.iter(world)));
+        if self.readers.len() > 1 {
+            entities.sort_unstable();
+            entities.dedup();
+        }
+        for entity in entities {
+            if let Some(current) = self
+                .flat
+                .global(entity)
+                .or_else(|| self.solid.global(entity))
+                && let Some(mut global) = world.get_mut::<GlobalTransform>(entity)
+            {
+                global.set_if_neq(current);
+            }
+        }
     }
 
     fn follow_modes(&mut self, world: &World) {

@@ -144,6 +144,11 @@ impl<N: Spatial> Table<N> {
         Some(Written::Done)
     }
 
+    pub fn global(&self, entity: Entity) -> Option<GlobalTransform> {
+        let node = &self.rows.get(&entity)?.link.node;
+        self.liveness.is_alive(node).then(|| N::global(node))?
+    }
+
     pub fn undo(&self, world: &mut World, entity: Entity) {
         if let (Some(row), Some(mut transform)) = (self.rows.get(&entity), world.get_mut(entity)) {
             row.link.undo(&mut transform);

@@ -204,7 +204,7 @@ fn rename(world: &mut World, entity: Entity, node: &Gd<Node>, change: &Change) {
     let (current, hash) = (target.get().map(Name::pre_hash), Some(name.pre_hash()));
     match target.get_mut::<Mirrored>() {
         Some(mut it) if current != hash && (change.was_renamed || it.given_name == current) => {
-            it.given_name = hash
+            it.given_name = hash;
         }
         _ => return,
     }

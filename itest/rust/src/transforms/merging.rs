@@ -258,3 +258,41 @@ async fn a_node_freed_in_a_step_is_skipped_and_a_new_handle_takes_the_transform_
     test.frame().await;
     assert_eq!(heir.get_position().x, 4.0);
 }
+
+#[godot_test]
+async fn the_global_transform_component_is_current_for_whoever_queries_it(test: TestContext) {
+    #[derive(Component)]
+    struct Watched;
+    let mut panel = test.add(godot::classes::Control::new_alloc());
+    let arm = under(&panel, Node2D::new_alloc());
+    let hand = under(&arm, Node2D::new_alloc());
+    panel.set_position(Vector2::new(100.0, 0.0));
+    let seen = Trace::new();
+    start(&test, |app| {
+        let look = || {
+            let seen = seen.clone();
+            move |hand: Single<Ref<GlobalTransform>, With<Watched>>, mut runs: Local<u32>| {
+                *runs += 1;
+                seen.push((hand.translation().x, hand.is_changed() && *runs > 1));
+            }
+        };
+        app.add_node_initializer(|node: Gd<Node2D>, entity| {
+            if node.get_child_count() == 0 {
+                entity.insert(Watched);
+            }
+        })
+        .add_systems(Startup, look())
+        .add_systems(FixedUpdate, look())
+        .add_systems(Update, look());
+    });
+    test.frames(2).await;
+    assert_eq!(seen.take(), [(100.0, false); 5]);
+    edit(&test, &arm, |it| it.translation.x = 10.0);
+    test.frame().await;
+    panel.set_position(Vector2::ZERO);
+    test.frame_with_steps(0).await;
+    assert_eq!(seen.take(), [(110.0, true), (110.0, true), (10.0, true)]);
+    assert_eq!(hand.get_global_position().x, 10.0);
+    // No query matches it, so it costs no engine call.
+    assert_eq!(test.component(&arm), Some(GlobalTransform::IDENTITY));
+}
