@@ -132,7 +132,7 @@ impl<N: Spatial> Table<N> {
             let merges = *mode == TransformSync::TwoWay;
             match body {
                 Some(body) => body.write(merges, moment.is_in_step, &mut || {
-                    link.write(transform, merges)
+                    link.write(transform, merges);
                 }),
                 None => link.write(transform, merges),
             }

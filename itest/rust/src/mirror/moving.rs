@@ -149,7 +149,7 @@ async fn a_pooled_node_that_an_observer_takes_back_mid_batch_is_still_followed(t
             drop(under(
                 &Gd::<Node>::from_instance_id(parent),
                 Gd::<Node>::from_instance_id(id),
-            ))
+            ));
         };
         world.add_observer(take_back);
     });

@@ -180,7 +180,7 @@ async fn a_respawn_takes_a_reset_transform_and_the_right_name(test: TestContext)
         root_of(&test, entity)
     };
     let ogre = respawn(OGRE, |it| {
-        *it.get_mut().unwrap() = Transform::from_xyz(9.0, 0.0, 0.0)
+        *it.get_mut().unwrap() = Transform::from_xyz(9.0, 0.0, 0.0);
     })
     .await;
     assert_eq!(
