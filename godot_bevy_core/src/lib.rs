@@ -11,6 +11,7 @@
 //! | --- | --- |
 //! | depend on the core | [`GodotBasePlugin`], which may be added any number of times |
 //! | follow the tree | [`SceneTreeSet::Apply`] and [`SceneTreeMessage`] |
+//! | notice removed components | [`Removals`] |
 //! | put components on new entities | [`MirrorAppExt::add_node_initializer`] |
 //! | take nodes that get no entity | [`MirrorAppExt::claim_class`] |
 //! | give a node an entity of your own | [`GodotNodeHandle`] and [`AwaitsNode`] |
@@ -28,6 +29,7 @@ pub mod mapping;
 mod math;
 mod mirror;
 mod plugin;
+mod removals;
 pub mod report;
 mod resource_handle;
 
@@ -41,6 +43,7 @@ pub use mirror::{
     NodeEntityIndex, ProtectedNodeEntity, SceneTreeMessage, SceneTreeSet,
 };
 pub use plugin::{AppRegistration, GodotBasePlugin, NodeWriteSet};
+pub use removals::Removals;
 pub use resource_handle::GodotResourceHandle;
 
 /// What most games import.

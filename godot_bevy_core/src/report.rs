@@ -74,6 +74,19 @@ pub fn describe<T: Inherits<Node>>(node: &Gd<T>) -> String {
     }
 }
 
+/// Like [`describe`], for any object. With no engine, every object reads as freed.
+pub fn describe_id(id: InstanceId) -> String {
+    let has_engine = godot::init::is_class_available::<Node>();
+    let object = has_engine
+        .then(|| Gd::<Object>::try_from_instance_id(id).ok())
+        .flatten();
+    match object.map(Gd::try_cast::<Node>) {
+        Some(Ok(node)) => describe(&node),
+        Some(Err(object)) => object.get_class().to_string(),
+        None => "a freed object".into(),
+    }
+}
+
 pub(crate) fn show(level: PrintLevel, message: impl Display, source: PrintSource) {
     // Godot takes C strings, where a NUL in a user's text would cut the message short.
     let message = message.to_string().replace('\0', "\\0");

@@ -3,7 +3,6 @@
 use std::any::type_name;
 
 use bevy_ecs::prelude::*;
-use godot::prelude::*;
 use godot_bevy_core::{GodotNodeHandle, NodeEntityIndex, report};
 
 /// An event that can be triggered with nothing but itself, as every derived one can.
@@ -41,12 +40,7 @@ impl<E: BridgedEvent, F: FnOnce(Entity) -> E + Send + Sync + 'static> Delivery f
     fn deliver(self, world: &mut World) {
         let (event, id) = (type_name::<E>(), self.node.instance_id());
         let Some(entity) = world.resource::<NodeEntityIndex>().get(id) else {
-            let node = godot::init::is_class_available::<Node>()
-                .then(|| Gd::<Node>::try_from_instance_id(id).ok());
-            let node = node.flatten().map_or(
-                "its target, which was freed or is no node,".into(),
-                |node| report::describe(&node),
-            );
+            let node = report::describe_id(id);
             return report::warn(format_args!(
                 "`{event}` was dropped, because {node} has no entity; aim it at a node that is in \
                  the tree and not excluded"

@@ -116,17 +116,9 @@ fn report_unknown_signal(object: &Gd<Object>, signal: &str) {
         .collect();
     report::error(format_args!(
         "{} has no signal `{signal}`. Its signals are: {}",
-        describe(object.instance_id()),
+        report::describe_id(object.instance_id()),
         names.join(", ")
     ));
-}
-
-fn describe(source: InstanceId) -> String {
-    match Gd::<Object>::try_from_instance_id(source).map(Gd::try_cast::<Node>) {
-        Ok(Ok(node)) => report::describe(&node),
-        Ok(Err(object)) => object.get_class().to_string(),
-        Err(_) => "a freed object".into(),
-    }
 }
 
 /// Unlike `Callable::from_fn`, this may be called on any thread.
@@ -157,7 +149,7 @@ impl RustCallable for Listener {
                 format!(
                     "the mapper of `{}` on {}",
                     link.signal,
-                    describe(link.source)
+                    report::describe_id(link.source)
                 )
             };
             report::guard(culprit, || (link.forward)(Emission(arguments)));

@@ -4,15 +4,14 @@ use std::{cell::RefCell, rc::Rc};
 
 use bevy_app::App;
 use bevy_ecs::{
-    change_detection::Tick, entity_disabling::Disabled, lifecycle::RemovedComponentEntity,
-    message::MessageCursor, prelude::*,
+    change_detection::Tick, entity_disabling::Disabled, message::MessageCursor, prelude::*,
 };
 use bevy_transform::prelude::*;
 use godot::{
     classes::{AnimatableBody2D, AnimatableBody3D, Engine, RigidBody2D, RigidBody3D},
     prelude::*,
 };
-use godot_bevy_core::{GodotHost, Liveness, MirrorAppExt, NewEntity, SceneTreeMessage};
+use godot_bevy_core::{GodotHost, Liveness, MirrorAppExt, NewEntity, Removals, SceneTreeMessage};
 
 use crate::{
     Teleport, TransformSync,
@@ -35,7 +34,7 @@ pub(crate) fn install(app: &mut App, default_mode: TransformSync) {
         switched: world.query_filtered(),
         teleported: world.query_filtered(),
         messages: MessageCursor::default(),
-        removed_modes: MessageCursor::default(),
+        removed_modes: Removals::default(),
         reparented: Vec::new(),
         to_visit: Vec::new(),
         readers: Vec::new(),
@@ -131,7 +130,7 @@ struct State {
     switched: QueryState<Entity, (Changed<TransformSync>, Allow<Disabled>)>,
     teleported: QueryState<Entity, (With<Teleport>, Allow<Disabled>)>,
     messages: MessageCursor<SceneTreeMessage>,
-    removed_modes: MessageCursor<RemovedComponentEntity>,
+    removed_modes: Removals,
     reparented: Vec<Entity>,
     /// Entities that may have an edit to write, although their `Transform` has not just changed.
     to_visit: Vec<Entity>,
@@ -256,17 +255,10 @@ impl State {
     }
 
     fn follow_modes(&mut self, world: &World) {
-        let removed = world
-            .component_id::<TransformSync>()
-            .and_then(|id| world.removed_components().get(id));
-        let removed = removed
-            .map(|it| self.removed_modes.read(it))
-            .into_iter()
-            .flatten();
-        for entity in removed
-            .map(|it| it.clone().into())
-            .chain(self.switched.iter(world))
-        {
+        let removed = self
+            .removed_modes
+            .read(world, world.component_id::<TransformSync>());
+        for entity in removed.chain(self.switched.iter(world)) {
             let mode = world.get(entity).copied().unwrap_or(self.default_mode);
             self.flat.set_mode(entity, mode);
             self.solid.set_mode(entity, mode);

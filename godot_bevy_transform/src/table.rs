@@ -13,7 +13,7 @@ use crate::{TransformSync, body::Body, link::Link, spatial::Spatial};
 pub(crate) struct Table<N: Spatial> {
     rows: EntityIndexMap<Row<N>>,
     /// How many rows are in a mode that reads. With none, a step need not look at any.
-    readers: usize,
+    polled_rows: usize,
     /// Systems move these with `move_and_slide`, so they are read after a step too.
     characters: EntityIndexSet,
     liveness: Liveness,
@@ -43,14 +43,14 @@ impl<N: Spatial> Table<N> {
     pub fn new(liveness: Liveness) -> Self {
         Self {
             rows: EntityIndexMap::default(),
-            readers: 0,
+            polled_rows: 0,
             characters: EntityIndexSet::default(),
             liveness,
         }
     }
 
     pub fn insert(&mut self, entity: Entity, link: Link<N>, mode: TransformSync, first_frame: u32) {
-        self.readers += usize::from(reads(mode));
+        self.polled_rows += usize::from(reads(mode));
         self.rows.insert(
             entity,
             Row {
@@ -64,7 +64,7 @@ impl<N: Spatial> Table<N> {
 
     pub fn remove(&mut self, entity: Entity) {
         if let Some(row) = self.rows.swap_remove(&entity) {
-            self.readers -= usize::from(reads(row.mode));
+            self.polled_rows -= usize::from(reads(row.mode));
             self.characters.swap_remove(&entity);
         }
     }
@@ -81,13 +81,14 @@ impl<N: Spatial> Table<N> {
 
     pub fn set_mode(&mut self, entity: Entity, mode: TransformSync) {
         if let Some(row) = self.rows.get_mut(&entity) {
-            self.readers = self.readers + usize::from(reads(mode)) - usize::from(reads(row.mode));
+            self.polled_rows =
+                self.polled_rows + usize::from(reads(mode)) - usize::from(reads(row.mode));
             row.mode = mode;
         }
     }
 
     pub fn read_all(&mut self, world: &mut World) {
-        if self.readers > 0 {
+        if self.polled_rows > 0 {
             self.rows
                 .iter_mut()
                 .for_each(|(&entity, row)| row.read(world, entity, &self.liveness));

@@ -34,7 +34,7 @@ pub(super) fn apply(world: &mut World) {
         batch.run();
         claims = batch.claims;
     }
-    for entity in newly_waiting.into_keys() {
+    for entity in newly_waiting {
         adopt_now(world, entity);
     }
     claims.deliver(world);

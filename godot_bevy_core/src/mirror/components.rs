@@ -61,7 +61,7 @@ impl<S: Into<String>> FromIterator<S> for Groups {
 /// On an entity from when it takes its node until it loses what the mirror gave it.
 #[derive(Component, Clone, Copy)]
 #[component(on_remove = announce_removal, on_despawn = unindex)]
-#[component( clone_behavior = Custom(note_clone))]
+#[component(clone_behavior = Custom(note_clone))]
 pub(crate) struct Mirrored {
     pub(super) node: GodotNodeHandle,
     pub(super) class: ClassIndex,

@@ -1,6 +1,9 @@
 //! How an entity parts from its node: it is marked as leaving, and goes at the end of `First`.
 
-use bevy_ecs::{entity::EntityIndexMap, prelude::*};
+use bevy_ecs::{
+    entity::{EntityIndexMap, EntityIndexSet},
+    prelude::*,
+};
 use godot::prelude::*;
 
 use super::{
@@ -14,7 +17,7 @@ pub(super) struct Transitions {
     /// They have a handle, but its node is not mirrored yet.
     pub waiting: EntityIndexMap<InstanceId>,
     /// Those of `waiting` whose nodes no batch has looked at.
-    pub newly_waiting: EntityIndexMap<InstanceId>,
+    pub newly_waiting: EntityIndexSet,
     pub leaving: EntityIndexMap<InstanceId>,
     pub dowries: Dowries,
     /// Clones of mirrored entities, to be taken out of the relationship.
@@ -24,7 +27,7 @@ pub(super) struct Transitions {
 impl Transitions {
     pub fn begin_waiting(&mut self, entity: Entity, id: InstanceId) {
         self.waiting.insert(entity, id);
-        self.newly_waiting.insert(entity, id);
+        self.newly_waiting.insert(entity);
     }
 
     pub fn begin_leaving(&mut self, entity: Entity, id: InstanceId) {

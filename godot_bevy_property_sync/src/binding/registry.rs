@@ -4,11 +4,11 @@ use std::{cell::RefCell, mem::take, rc::Rc};
 
 use bevy_ecs::{
     component::ComponentId, entity::EntityHashMap, entity_disabling::Disabled,
-    lifecycle::RemovedComponentEntity, message::MessageCursor, prelude::*,
+    message::MessageCursor, prelude::*,
 };
 use bevy_platform::{collections::HashMap, hash::FixedHasher};
 use godot::prelude::*;
-use godot_bevy_core::{GodotHost, GodotNodeHandle, SceneTreeMessage, report};
+use godot_bevy_core::{GodotHost, GodotNodeHandle, Removals, SceneTreeMessage, report};
 use indexmap::IndexMap;
 
 use super::property::Property;
@@ -87,7 +87,7 @@ struct State {
 /// The bindings to one type of component.
 struct Watch {
     for_each_changed: Box<dyn FnMut(&World, &mut dyn FnMut(Entity))>,
-    removals: MessageCursor<RemovedComponentEntity>,
+    removals: Removals,
     by_source: EntityHashMap<IndexMap<Key, Binding, FixedHasher>>,
 }
 
@@ -112,7 +112,7 @@ impl Bindings {
                     for_each_changed: Box::new(move |world, visit| {
                         changed.iter(world).for_each(visit);
                     }),
-                    removals: MessageCursor::default(),
+                    removals: Removals::default(),
                     by_source: EntityHashMap::default(),
                 }
             });
@@ -214,13 +214,7 @@ impl State {
             }
         }
         for (&component, watch) in &mut self.watches {
-            let removed = world.removed_components().get(component);
-            for source in removed
-                .map(|it| watch.removals.read(it))
-                .into_iter()
-                .flatten()
-            {
-                let source = Entity::from(source.clone());
+            for source in watch.removals.read(world, Some(component)) {
                 // `World::resource_scope` removes its resource, but puts it back.
                 if let Some(bindings) = watch.by_source.get(&source)
                     && world.get_by_id(source, component).is_none()

@@ -98,8 +98,7 @@ pub struct Pair<'a> {
 impl Pair<'_> {
     #[cold]
     fn blame<C>(&self, converter: &str, field: &str) -> String {
-        let node = Gd::<Node>::try_from_instance_id(self.node);
-        let node = node.map(|node| report::describe(&node)).unwrap_or_default();
+        let node = report::describe_id(self.node);
         format!(
             "the `{converter}` converter of `{}.{field}` on {node}",
             type_name::<C>()

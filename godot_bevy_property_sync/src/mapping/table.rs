@@ -2,12 +2,9 @@
 
 use std::{cell::RefCell, mem::take, sync::Arc};
 
-use bevy_ecs::{
-    entity::EntityIndexMap, entity_disabling::Disabled, lifecycle::RemovedComponentEntity,
-    message::MessageCursor, prelude::*,
-};
+use bevy_ecs::{entity::EntityIndexMap, entity_disabling::Disabled, prelude::*};
 use godot::prelude::*;
-use godot_bevy_core::{Liveness, mapping::RustNode};
+use godot_bevy_core::{Liveness, Removals, mapping::RustNode};
 
 use super::{
     field::{Fields, Pair},
@@ -31,7 +28,7 @@ struct State<Class: RustNode, C: Component, Snapshots> {
     /// Entities with an edit of Bevy's that change detection may not show.
     unpublished: Vec<Entity>,
     changed: Option<ChangedQuery<C>>,
-    removals: MessageCursor<RemovedComponentEntity>,
+    removals: Removals,
 }
 
 struct Row<Class: RustNode, Snapshots> {
@@ -50,7 +47,7 @@ impl<Class: RustNode, C: Component, F: Fields<Class, C>> LiveTable<Class, C, F> 
                 is_polled: false,
                 unpublished: Vec::new(),
                 changed: None,
-                removals: MessageCursor::default(),
+                removals: Removals::default(),
             }),
         }
     }
@@ -123,12 +120,8 @@ impl<Class: RustNode, C: Component, F: Fields<Class, C>> Table for LiveTable<Cla
 
     fn note_removals(&self, world: &World) {
         let State { rows, removals, .. } = &mut *self.state.borrow_mut();
-        let removed = world
-            .component_id::<C>()
-            .and_then(|id| world.removed_components().get(id));
-        let Some(removed) = removed else { return };
-        for entity in removals.read(removed) {
-            if let Some(row) = rows.get_mut(&Entity::from(entity.clone())) {
+        for entity in removals.read(world, world.component_id::<C>()) {
+            if let Some(row) = rows.get_mut(&entity) {
                 row.snapshots = Default::default();
             }
         }
