@@ -1,6 +1,6 @@
 //! The carrier classes of an app, and how their nodes are consumed.
 
-use std::any::type_name;
+use std::{any::type_name, mem::take};
 
 use bevy_app::App;
 use bevy_ecs::{component::ComponentId, prelude::*};
@@ -77,18 +77,18 @@ impl Carriers {
 }
 
 impl Claimant for Carriers {
-    fn take(world: &mut World, claims: Claims<'_>) {
+    fn take(world: &mut World, mut claims: Claims<'_>) {
         let mut carriers = world.resource_mut::<Self>();
         if !carriers.is_enabled {
             return carriers.report_missing_plugin(&claims.nodes);
         }
 
-        let mut deliveries = Vec::new();
-        for claim in &claims.nodes {
-            if let Some(parent) = placement::destination(world, claim) {
+        let mut deliveries = Vec::with_capacity(claims.nodes.len());
+        for claim in take(&mut claims.nodes) {
+            if let Some(parent) = placement::destination(world, &claim) {
                 let kind = world.resource::<Self>().kinds[&claim.class];
                 deliveries.push(Delivery {
-                    carrier: claim.node.clone(),
+                    carrier: claim.node,
                     kind,
                     destination: (parent, (kind.component)(world)),
                 });
@@ -96,7 +96,7 @@ impl Claimant for Carriers {
         }
 
         // Brings rivals together, and otherwise keeps the tree's order.
-        let mut first_seen = HashMap::new();
+        let mut first_seen = HashMap::with_capacity(deliveries.len());
         for (position, delivery) in deliveries.iter().enumerate() {
             first_seen.entry(delivery.destination).or_insert(position);
         }
@@ -124,20 +124,19 @@ fn deliver(world: &mut World, rivals: &mut [Delivery], is_explicit: bool) {
         if !carrier.is_instance_valid() {
             continue;
         }
-        if let Some(winner) = &winner {
+        if let Some(winner) = winner {
             report::warn(format_args!(
                 "{} was discarded, because {} comes later under the same parent and also carries \
                  `{}`; remove one of them",
                 report::describe(carrier),
-                report::describe(winner),
+                report::describe_id(winner),
                 kind.component_name,
             ));
         } else if !is_explicit {
-            let kept = carrier.clone();
             if !(kind.attach)(carrier, world, destination.0) {
                 continue;
             }
-            winner = Some(kept);
+            winner = Some(carrier.instance_id_unchecked());
         }
         if carrier.is_instance_valid() {
             carrier.queue_free();

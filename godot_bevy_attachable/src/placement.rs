@@ -24,47 +24,43 @@ enum Rejection {
 
 /// The entity that the carrier is for. If it is misplaced, this warns and gives `None`.
 pub(crate) fn destination(world: &World, claim: &Claim) -> Option<Entity> {
-    let carrier = &claim.node;
     // Another app's batch, or an observer in this one, may have got to it first.
-    if !carrier.is_instance_valid() || !carrier.is_inside_tree() || carrier.is_queued_for_deletion()
-    {
+    let carrier: &Node = claim.node.is_instance_valid().then(|| &*claim.node)?;
+    if !carrier.is_inside_tree() || carrier.is_queued_for_deletion() {
         return None;
     }
     let parent = carrier.get_parent()?;
     let warn = |rejection: &Rejection| {
         report::warn(format_args!(
             "{} was not attached to {}: {rejection}. Fix that, then remove the carrier and add it again",
-            report::describe(carrier),
+            report::describe(&claim.node),
             report::describe(&parent),
         ));
     };
-    check(world, claim, &parent).inspect_err(warn).ok()
+    check(world, carrier, claim.is_excluded, &parent)
+        .inspect_err(warn)
+        .ok()
 }
 
-fn check(world: &World, claim: &Claim, parent: &Gd<Node>) -> Result<Entity, Rejection> {
-    if claim
-        .node
-        .get_child_count_ex()
-        .include_internal(true)
-        .done()
-        > 0
-    {
+fn check(
+    world: &World,
+    carrier: &Node,
+    is_excluded: bool,
+    parent: &Gd<Node>,
+) -> Result<Entity, Rejection> {
+    if carrier.get_child_count_ex().include_internal(true).done() > 0 {
         return Err(Rejection::HasChildren);
     }
-    if claim.is_excluded {
+    if is_excluded {
         return Err(Rejection::Excluded);
     }
     if parent.is_queued_for_deletion() {
         return Err(Rejection::ParentIsQueued);
     }
-    if parent.get_parent().is_none() {
-        return Err(Rejection::ParentIsRoot);
-    }
-    match world
-        .resource::<NodeEntityIndex>()
-        .get(parent.instance_id_unchecked())
-    {
+    let id = parent.instance_id_unchecked();
+    match world.resource::<NodeEntityIndex>().get(id) {
         Some(entity) => Ok(entity),
+        None if parent.get_parent().is_none() => Err(Rejection::ParentIsRoot),
         None if world.resource::<Carriers>().is_carrier(parent) => Err(Rejection::ParentIsCarrier),
         None => Err(Rejection::ParentHasNoEntity),
     }

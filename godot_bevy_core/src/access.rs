@@ -39,6 +39,18 @@ impl GodotAccess<'_> {
         self.cache.get(handle.instance_id())
     }
 
+    /// Lends the node to `action`, unless it has been freed or is not a `T`.
+    ///
+    /// This saves [`try_get`](Self::try_get)'s copy of the `Gd`, which costs as much as a getter.
+    #[inline]
+    pub fn with<T: Inherits<Node>, R>(
+        &self,
+        handle: GodotNodeHandle,
+        action: impl FnOnce(&mut Gd<T>) -> R,
+    ) -> Option<R> {
+        self.cache.lend(handle.instance_id(), action)
+    }
+
     /// The node, or why it cannot be had.
     #[inline]
     pub fn get<T: Inherits<Node>>(
@@ -92,7 +104,8 @@ struct Shared {
     is_watched: Cell<bool>,
 }
 
-type Table<T> = HashMap<InstanceId, Gd<T>>;
+/// A node is `None` while it is lent out.
+type Table<T> = HashMap<InstanceId, Option<Gd<T>>>;
 
 trait Evict: Any {
     fn evict(&mut self, id: InstanceId);
@@ -117,8 +130,24 @@ impl NodeCache {
 
     #[inline]
     fn get<T: Inherits<Node>>(&self, id: InstanceId) -> Option<Gd<T>> {
-        self.with_table(|table| table.get(&id).cloned())
+        self.with_table(|table| table.get(&id)?.clone())
             .or_else(|| self.look_up(id))
+    }
+
+    /// Nothing is borrowed during `action`, which may take nodes out of the tree.
+    #[inline]
+    fn lend<T: Inherits<Node>, R>(
+        &self,
+        id: InstanceId,
+        action: impl FnOnce(&mut Gd<T>) -> R,
+    ) -> Option<R> {
+        let cached = self.with_table(|table| table.get_mut(&id)?.take());
+        let mut node = cached.or_else(|| self.look_up(id))?;
+        let result = action(&mut node);
+        if node.instance_id_unchecked() == id {
+            self.with_table(|table| table.get_mut(&id).map(|place| *place = Some(node)));
+        }
+        Some(result)
     }
 
     #[cold]
@@ -128,7 +157,7 @@ impl NodeCache {
         }
         let node = Gd::<T>::try_from_instance_id(id).ok()?;
         if self.0.is_watched.get() && node.upcast_ref::<Node>().is_inside_tree() {
-            self.with_table(|table| table.insert(id, node.clone()));
+            self.with_table(|table| table.insert(id, Some(node.clone())));
         }
         Some(node)
     }

@@ -16,13 +16,15 @@
 //! | take nodes that get no entity | [`MirrorAppExt::claim_class`] |
 //! | give a node an entity of your own | [`GodotNodeHandle`] and [`AwaitsNode`] |
 //! | write to nodes in a known order | [`NodeWriteSet`] |
-//! | reach nodes quickly | [`GodotAccess`] and [`Liveness`] |
+//! | reach nodes quickly | [`GodotAccess`], or [`HeldNode`]s in an [`EntityTable`], with [`Liveness`] |
 //! | talk to scripts | [`GodotHost::set_event_handler`] and [`GodotHost::publish`] |
 //! | set up each app from a macro | [`AppRegistration`] |
 //! | tell the user of a problem | [`report`] |
 
 mod access;
 mod app;
+mod entity_table;
+mod held_node;
 mod logging;
 #[doc(hidden)]
 pub mod mapping;
@@ -35,7 +37,9 @@ mod resource_handle;
 
 pub use access::{GodotAccess, NodeAccessError};
 pub use app::{AppError, BevyApp, EventHandler, GodotHost, set_app_builder};
+pub use entity_table::EntityTable;
 pub use godot_bevy_derive::{BevyComponents, GodotNode, bevy_app};
+pub use held_node::{EngineClass, HeldNode};
 pub use math::{IntoBevy, IntoGodot};
 pub use mirror::{
     AwaitsNode, ChildSet, Claim, Claimant, Claims, EXCLUDE_META, EndOfFirst, GodotChildOf,

@@ -9,6 +9,7 @@ mod claims;
 mod classes;
 mod components;
 mod departures;
+mod descent;
 mod filter;
 mod handle;
 mod new_entity;

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use bevy_ecs::{entity_disabling::Disabled, prelude::*};
 use bevy_platform::collections::HashMap;
 use godot::prelude::*;
-use godot_bevy_core::{GodotAccess, GodotHost, GodotNodeHandle, report};
+use godot_bevy_core::{GodotAccess, GodotHost, GodotNodeHandle, HeldNode, report};
 
 use crate::registry::Registry;
 
@@ -84,7 +84,10 @@ impl BevyEvents {
 }
 
 /// A non-send resource.
-struct Published(Gd<BevyEvents>);
+struct Published {
+    events: Gd<BevyEvents>,
+    held: HeldNode<Object>,
+}
 
 /// What the registry has on a signal.
 struct IsPerNode(bool);
@@ -100,7 +103,8 @@ pub(crate) fn publish(world: &mut World) {
     world
         .non_send::<GodotHost>()
         .publish("events", events.clone());
-    world.insert_non_send(Published(events));
+    let held = HeldNode::new(events.clone().upcast());
+    world.insert_non_send(Published { events, held });
 }
 
 pub(crate) fn add<E: Event, A: SignalArguments>(
@@ -116,7 +120,7 @@ pub(crate) fn add<E: Event, A: SignalArguments>(
             if let Some(mut published) = published
                 && let Some(arguments) = emitter.make(|| arguments(event.event()))
             {
-                emitter.emit(&mut published.0, arguments.to_variants().as_ref());
+                emitter.emit(published.held.get(), arguments.to_variants().as_ref());
             }
         },
     );
@@ -137,7 +141,7 @@ pub(crate) fn add_per_node<E: EntityEvent, A: SignalArguments>(
         let Some(arguments) = emitter.make(|| arguments(event.event())) else {
             return;
         };
-        let (events, arguments) = (&mut published.0.0, arguments.to_variants());
+        let (Published { events, held }, arguments) = (&mut *published.0, arguments.to_variants());
         let handle = handles.get(event.event_target()).ok();
         let of_node = handle.and_then(|it| events.bind().of_nodes.get(&it.instance_id()).cloned());
         if let Some(mut of_node) = of_node {
@@ -145,7 +149,10 @@ pub(crate) fn add_per_node<E: EntityEvent, A: SignalArguments>(
         }
         // Only now, because that signal's handler may have freed the node.
         let node = handle.and_then(|&handle| godot.try_get::<Node>(handle));
-        emitter.emit(events, &[&[node.to_variant()], arguments.as_ref()].concat());
+        emitter.emit(
+            held.get(),
+            &[&[node.to_variant()], arguments.as_ref()].concat(),
+        );
     };
     world.add_observer(emit);
 }
@@ -171,7 +178,7 @@ impl Emitter {
         )
     }
 
-    fn emit(&self, events: &mut Gd<BevyEvents>, arguments: &[Variant]) {
+    fn emit(&self, events: &mut Object, arguments: &[Variant]) {
         events.emit_signal(
             self.signal.get_or_init(|| StringName::from(&self.name)),
             arguments,

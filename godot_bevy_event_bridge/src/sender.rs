@@ -3,12 +3,14 @@
 use std::{
     any::type_name,
     mem::{replace, swap, take},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::Arc,
 };
 
 use bevy_ecs::prelude::*;
 use godot::prelude::*;
 use godot_bevy_core::{BevyApp, GodotNodeHandle, report};
+// Under contention it backs off, where the standard one hands the lock over for each event.
+use parking_lot::{Mutex, MutexGuard};
 
 use crate::{
     BridgedEvent, MakeEvent,
@@ -112,7 +114,7 @@ impl GodotEventSender {
 
     #[inline]
     fn lock(&self) -> MutexGuard<'_, Channel> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 }
 

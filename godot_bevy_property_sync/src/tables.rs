@@ -3,9 +3,9 @@
 use std::{cell::RefCell, rc::Rc};
 
 use bevy_app::App;
-use bevy_ecs::{entity::EntityHashMap, message::MessageCursor, prelude::*};
+use bevy_ecs::{message::MessageCursor, prelude::*};
 use godot::{meta::ClassId, prelude::*};
-use godot_bevy_core::{NewEntity, SceneTreeMessage, report};
+use godot_bevy_core::{EntityTable, NewEntity, SceneTreeMessage, report};
 
 pub(crate) fn read(world: &mut World) {
     for_each_table(world, |table, world| table.read(world));
@@ -51,7 +51,7 @@ struct State {
     /// The first `used` have had a node. The others cost a frame nothing.
     tables: Vec<(ClassId, Rc<dyn Table>)>,
     used: usize,
-    classes: EntityHashMap<ClassId>,
+    classes: EntityTable<ClassId>,
     messages: MessageCursor<SceneTreeMessage>,
 }
 
@@ -110,7 +110,7 @@ impl State {
             .read(world.resource::<Messages<SceneTreeMessage>>())
         {
             if let SceneTreeMessage::Removed { entity, .. } = message
-                && let Some(class) = self.classes.remove(entity)
+                && let Some(class) = self.classes.remove(*entity)
             {
                 let of_class = self.tables[..self.used]
                     .iter()

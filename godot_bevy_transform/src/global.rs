@@ -25,9 +25,9 @@ impl GlobalTransforms<'_, '_> {
     /// The global transform of the entity's node, if that is a `Node2D` or `Node3D` in the tree.
     pub fn get(&self, entity: Entity) -> Option<GlobalTransform> {
         let handle = *self.handles.get(entity).ok()?;
-        match self.godot.try_get(handle) {
-            Some(node) => <Node2D as Spatial>::global(&node),
-            None => <Node3D as Spatial>::global(&self.godot.try_get(handle)?),
+        match self.godot.try_get::<Node2D>(handle) {
+            Some(node) => Spatial::global(&*node),
+            None => Spatial::global(&*self.godot.try_get::<Node3D>(handle)?),
         }
     }
 }

@@ -3,32 +3,33 @@
 use bevy_math::{BVec3, Quat, Vec3};
 use bevy_transform::prelude::*;
 use godot::prelude::*;
-use godot_bevy_core::report;
+use godot_bevy_core::{HeldNode, report};
 
 use crate::spatial::Spatial;
 
 pub(crate) struct Link<N: Spatial> {
-    pub node: Gd<N>,
+    pub node: HeldNode<N>,
     position: Axes,
     scale: Axes,
     rotation: [f32; 4],
     angles: Vec3,
-    /// As last polled, unless written since. While it stays the same, so do the node's rotation and scale.
-    basis: Option<N::Basis>,
+    /// As last polled, or `UNKNOWN` after a write. While it stays, so do the rotation and scale.
+    basis: N::Basis,
     is_reported: bool,
 }
 
 impl<N: Spatial> Link<N> {
     pub fn new(node: Gd<N>) -> Self {
-        let ((position, basis), angles) = (N::poll(&node), N::angles(&node));
+        let engine_node = node.upcast_ref::<N>();
+        let ((position, basis), angles) = (N::poll(engine_node), N::angles(engine_node));
         Self {
             position: Axes::new(position),
-            scale: Axes::new(N::scale(&node)),
-            rotation: N::rotation(&node, angles).to_array(),
+            scale: Axes::new(N::scale(engine_node)),
+            rotation: N::rotation(engine_node, angles).to_array(),
             angles,
-            basis: Some(basis),
+            basis,
             is_reported: false,
-            node,
+            node: HeldNode::new(node),
         }
     }
 
@@ -57,16 +58,16 @@ impl<N: Spatial> Link<N> {
 
     /// What [`read`](Self::read) needs, if the node has changed.
     #[inline]
-    pub fn poll(&self) -> Option<(Vec3, N::Basis)> {
-        let (position, basis) = N::poll(&self.node);
-        (position != self.position.godot || Some(basis) != self.basis).then_some((position, basis))
+    pub fn poll(&mut self) -> Option<(Vec3, N::Basis)> {
+        let (position, basis) = N::poll(self.node.get());
+        (position != self.position.godot || basis != self.basis).then_some((position, basis))
     }
 
     /// Gives `transform` the node's edits, where it has none of its own. Returns whether it changed.
     pub fn read(&mut self, (position, basis): (Vec3, N::Basis), transform: &mut Transform) -> bool {
         let mut has_changed = self.position.import(position, &mut transform.translation);
-        if self.basis.replace(basis) != Some(basis) {
-            let (scale, angles) = (N::scale(&self.node), N::angles(&self.node));
+        if std::mem::replace(&mut self.basis, basis) != basis {
+            let (scale, angles) = (N::scale(self.node.get()), N::angles(self.node.get()));
             let as_agreed = self.undo_resplit(scale, angles);
             has_changed |= self
                 .scale
@@ -77,7 +78,7 @@ impl<N: Spatial> Link<N> {
                 }
                 None => differs(angles, self.angles)
                     .any()
-                    .then(|| N::rotation(&self.node, angles)),
+                    .then(|| N::rotation(self.node.get(), angles)),
             };
             if let Some(rotation) = rotation
                 && !self.is_turned(transform)
@@ -96,13 +97,13 @@ impl<N: Spatial> Link<N> {
     pub fn write(&mut self, transform: &Transform, merges: bool) {
         if self.scale.godot.min_element() < 0.0
             && (self.scale.edited(transform.scale).any() || self.is_turned(transform))
-            && let Some((scale, rotation)) =
-                self.undo_resplit(N::scale(&self.node), N::angles(&self.node))
+            && let (scale, angles) = (N::scale(self.node.get()), N::angles(self.node.get()))
+            && let Some((scale, rotation)) = self.undo_resplit(scale, angles)
         {
-            N::set_scale(&mut self.node, scale);
-            self.angles = N::set_rotation(&mut self.node, rotation, self.angles);
+            N::set_scale(self.node.get(), scale);
+            self.angles = N::set_rotation(self.node.get(), rotation, self.angles);
         }
-        let node = &mut self.node;
+        let node = self.node.get();
         let position = self
             .position
             .export(transform.translation, N::AXES, merges, || N::position(node));
@@ -114,7 +115,7 @@ impl<N: Spatial> Link<N> {
             .export(transform.scale, N::AXES, merges, || N::scale(node))
         {
             N::set_scale(node, scale);
-            self.basis = None;
+            self.basis = N::UNKNOWN;
             // Godot replaces a 2D scale of zero, which must not look like an edit.
             let is_tiny = scale.abs().cmplt(Vec3::splat(1e-4));
             if is_tiny.any() {
@@ -125,8 +126,8 @@ impl<N: Spatial> Link<N> {
         if self.is_turned(transform) {
             self.rotation = transform.rotation.to_array();
             if is_rotation {
-                self.basis = None;
-                self.angles = N::set_rotation(&mut self.node, transform.rotation, self.angles);
+                self.basis = N::UNKNOWN;
+                self.angles = N::set_rotation(self.node.get(), transform.rotation, self.angles);
             }
         }
         if !(is_rotation && transform.translation.is_finite() && transform.scale.is_finite()) {
@@ -136,10 +137,10 @@ impl<N: Spatial> Link<N> {
 
     /// Puts the node back where it was last read or written.
     pub fn restore(&mut self) {
-        N::set_position(&mut self.node, self.position.godot);
-        N::set_scale(&mut self.node, self.scale.godot);
-        let rotation = N::rotation(&self.node, self.angles);
-        self.angles = N::set_rotation(&mut self.node, rotation, self.angles);
+        N::set_position(self.node.get(), self.position.godot);
+        N::set_scale(self.node.get(), self.scale.godot);
+        let rotation = N::rotation(self.node.get(), self.angles);
+        self.angles = N::set_rotation(self.node.get(), rotation, self.angles);
     }
 
     /// Makes whatever position Bevy has an edit.
@@ -150,13 +151,13 @@ impl<N: Spatial> Link<N> {
     /// Assigning a matrix, as `move_and_slide` does, makes Godot split it anew: two scales may
     /// change sign, with a half turn to make up for it. If so, this gives the scale and rotation
     /// with the signs that were agreed.
-    fn undo_resplit(&self, scale: Vec3, angles: Vec3) -> Option<(Vec3, Quat)> {
+    fn undo_resplit(&mut self, scale: Vec3, angles: Vec3) -> Option<(Vec3, Quat)> {
         let flipped = (scale * self.scale.godot).cmplt(Vec3::ZERO);
         if flipped.bitmask().count_ones() != 2 {
             return None;
         }
         let half_turn = Quat::from_vec4(Vec3::select(flipped, Vec3::ZERO, Vec3::ONE).extend(0.0));
-        let (rotation, agreed) = (N::rotation(&self.node, angles), self.agreed().rotation);
+        let (rotation, agreed) = (N::rotation(self.node.get(), angles), self.agreed().rotation);
         let turned = rotation * half_turn;
         (turned.dot(agreed).abs() > rotation.dot(agreed).abs())
             .then(|| (Vec3::select(flipped, -scale, scale), turned))
@@ -173,7 +174,7 @@ impl<N: Spatial> Link<N> {
             report::error(format_args!(
                 "the Transform of {} has a value that is not finite, which is not sent to Godot; \
                  look for a division by zero, or a zero vector that was normalised: {transform:?}",
-                report::describe(&self.node)
+                report::describe_id(self.node.instance_id())
             ));
         }
     }

@@ -12,7 +12,7 @@ use godot::{
     classes::{CharacterBody2D, CharacterBody3D},
     prelude::*,
 };
-use godot_bevy_core::{IntoBevy, IntoGodot};
+use godot_bevy_core::{EngineClass, IntoBevy, IntoGodot};
 
 use crate::{
     convert::{affine_2d, affine_3d, angle_about_z},
@@ -71,33 +71,38 @@ impl SpatialNode {
 }
 
 /// Rotations are in Godot's own form: Euler angles, of which 2D has only z.
-pub(crate) trait Spatial: Inherits<Node> {
+pub(crate) trait Spatial: Inherits<Node> + EngineClass {
     type Basis: Copy + PartialEq;
     type Character: Inherits<Node>;
 
     /// The axes that the node has. Bevy keeps the others to itself.
     const AXES: BVec3;
 
+    /// A basis that equals none.
+    const UNKNOWN: Self::Basis;
+
     /// The position, and something that changes whenever rotation or scale do, in one engine call.
-    fn poll(node: &Gd<Self>) -> (Vec3, Self::Basis);
+    fn poll(node: &Self) -> (Vec3, Self::Basis);
+
+    fn as_node(node: &mut Self) -> &mut Node;
 
     /// `None` outside the tree.
-    fn global(node: &Gd<Self>) -> Option<GlobalTransform>;
+    fn global(node: &Self) -> Option<GlobalTransform>;
 
-    fn position(node: &Gd<Self>) -> Vec3;
+    fn position(node: &Self) -> Vec3;
 
-    fn set_position(node: &mut Gd<Self>, position: Vec3);
+    fn set_position(node: &mut Self, position: Vec3);
 
-    fn scale(node: &Gd<Self>) -> Vec3;
+    fn scale(node: &Self) -> Vec3;
 
-    fn set_scale(node: &mut Gd<Self>, scale: Vec3);
+    fn set_scale(node: &mut Self, scale: Vec3);
 
-    fn angles(node: &Gd<Self>) -> Vec3;
+    fn angles(node: &Self) -> Vec3;
 
-    fn rotation(node: &Gd<Self>, angles: Vec3) -> Quat;
+    fn rotation(node: &Self, angles: Vec3) -> Quat;
 
     /// Returns the angles that it set, which are near `last` where there is a choice.
-    fn set_rotation(node: &mut Gd<Self>, rotation: Quat, last: Vec3) -> Vec3;
+    fn set_rotation(node: &mut Self, rotation: Quat, last: Vec3) -> Vec3;
 }
 
 impl Spatial for Node2D {
@@ -105,45 +110,50 @@ impl Spatial for Node2D {
     type Character = CharacterBody2D;
 
     const AXES: BVec3 = BVec3::new(true, true, false);
+    const UNKNOWN: Self::Basis = [Vector2::splat(real::NAN); 2];
 
     #[inline]
-    fn poll(node: &Gd<Self>) -> (Vec3, Self::Basis) {
+    fn poll(node: &Self) -> (Vec3, Self::Basis) {
         let Transform2D { a, b, origin } = node.get_transform();
         (origin.into_bevy().extend(0.0), [a, b])
     }
 
     #[inline]
-    fn position(node: &Gd<Self>) -> Vec3 {
+    fn position(node: &Self) -> Vec3 {
         node.get_position().into_bevy().extend(0.0)
     }
 
     #[inline]
-    fn set_position(node: &mut Gd<Self>, position: Vec3) {
+    fn set_position(node: &mut Self, position: Vec3) {
         node.set_position(position.truncate().into_godot());
     }
 
-    fn global(node: &Gd<Self>) -> Option<GlobalTransform> {
+    fn as_node(node: &mut Self) -> &mut Node {
+        node
+    }
+
+    fn global(node: &Self) -> Option<GlobalTransform> {
         node.is_inside_tree()
             .then(|| affine_2d(node.get_global_transform()).into())
     }
 
-    fn scale(node: &Gd<Self>) -> Vec3 {
+    fn scale(node: &Self) -> Vec3 {
         node.get_scale().into_bevy().extend(1.0)
     }
 
-    fn set_scale(node: &mut Gd<Self>, scale: Vec3) {
+    fn set_scale(node: &mut Self, scale: Vec3) {
         node.set_scale(scale.truncate().into_godot());
     }
 
-    fn angles(node: &Gd<Self>) -> Vec3 {
+    fn angles(node: &Self) -> Vec3 {
         Vec3::new(0.0, 0.0, node.get_rotation())
     }
 
-    fn rotation(_: &Gd<Self>, angles: Vec3) -> Quat {
+    fn rotation(_: &Self, angles: Vec3) -> Quat {
         Quat::from_rotation_z(angles.z)
     }
 
-    fn set_rotation(node: &mut Gd<Self>, rotation: Quat, last: Vec3) -> Vec3 {
+    fn set_rotation(node: &mut Self, rotation: Quat, last: Vec3) -> Vec3 {
         let angle = angle_about_z(rotation);
         let turns = ((f64::from(last.z) - angle) / TAU).round();
         let angle = (angle + if turns.is_finite() { turns * TAU } else { 0.0 }) as f32;
@@ -157,48 +167,53 @@ impl Spatial for Node3D {
     type Character = CharacterBody3D;
 
     const AXES: BVec3 = BVec3::TRUE;
+    const UNKNOWN: Basis = Basis::from_diagonal(real::NAN, real::NAN, real::NAN);
 
     #[inline]
-    fn poll(node: &Gd<Self>) -> (Vec3, Basis) {
+    fn poll(node: &Self) -> (Vec3, Basis) {
         let Transform3D { basis, origin } = node.get_transform();
         (origin.into_bevy(), basis)
     }
 
     #[inline]
-    fn position(node: &Gd<Self>) -> Vec3 {
+    fn position(node: &Self) -> Vec3 {
         node.get_position().into_bevy()
     }
 
     #[inline]
-    fn set_position(node: &mut Gd<Self>, position: Vec3) {
+    fn set_position(node: &mut Self, position: Vec3) {
         node.set_position(position.into_godot());
     }
 
-    fn global(node: &Gd<Self>) -> Option<GlobalTransform> {
+    fn as_node(node: &mut Self) -> &mut Node {
+        node
+    }
+
+    fn global(node: &Self) -> Option<GlobalTransform> {
         node.is_inside_tree()
             .then(|| affine_3d(node.get_global_transform()).into())
     }
 
-    fn scale(node: &Gd<Self>) -> Vec3 {
+    fn scale(node: &Self) -> Vec3 {
         node.get_scale().into_bevy()
     }
 
-    fn set_scale(node: &mut Gd<Self>, scale: Vec3) {
+    fn set_scale(node: &mut Self, scale: Vec3) {
         node.set_scale(scale.into_godot());
     }
 
     // Not the quaternion, which Godot cannot give or take at a scale of zero.
-    fn angles(node: &Gd<Self>) -> Vec3 {
+    fn angles(node: &Self) -> Vec3 {
         node.get_rotation().into_bevy()
     }
 
-    fn rotation(node: &Gd<Self>, angles: Vec3) -> Quat {
+    fn rotation(node: &Self, angles: Vec3) -> Quat {
         let (order, axes) = euler_order(node);
         let [a, b, c] = axes.map(|axis| angles[axis]);
         Quat::from_euler(order, a, b, c)
     }
 
-    fn set_rotation(node: &mut Gd<Self>, rotation: Quat, _: Vec3) -> Vec3 {
+    fn set_rotation(node: &mut Self, rotation: Quat, _: Vec3) -> Vec3 {
         let (order, [first, second, third]) = euler_order(node);
         // In `f32`, the angles are coarse near a right angle.
         let (a, b, c) = DQuat::to_euler(rotation.as_dquat().normalize(), order);

@@ -1,17 +1,13 @@
 //! The synced nodes of one dimension, each in its mode.
 
-use bevy_ecs::{
-    entity::{EntityIndexMap, EntityIndexSet},
-    prelude::*,
-};
+use bevy_ecs::{entity::EntityIndexSet, prelude::*};
 use bevy_transform::prelude::*;
-use godot::prelude::*;
-use godot_bevy_core::Liveness;
+use godot_bevy_core::{EntityTable, HeldNode, Liveness};
 
 use crate::{TransformSync, body::Body, link::Link, spatial::Spatial};
 
 pub(crate) struct Table<N: Spatial> {
-    rows: EntityIndexMap<Row<N>>,
+    rows: EntityTable<Row<N>>,
     /// How many rows are in a mode that reads. With none, a step need not look at any.
     polled_rows: usize,
     /// Systems move these with `move_and_slide`, so they are read after a step too.
@@ -22,7 +18,8 @@ pub(crate) struct Table<N: Spatial> {
 struct Row<N: Spatial> {
     link: Link<N>,
     mode: TransformSync,
-    body: Option<Box<dyn Body>>,
+    /// Boxed twice, so that the many rows without one are smaller.
+    body: Option<Box<Box<dyn Body>>>,
     first_frame: u32,
 }
 
@@ -42,7 +39,7 @@ pub(crate) enum Written {
 impl<N: Spatial> Table<N> {
     pub fn new(liveness: Liveness) -> Self {
         Self {
-            rows: EntityIndexMap::default(),
+            rows: EntityTable::default(),
             polled_rows: 0,
             characters: EntityIndexSet::default(),
             liveness,
@@ -63,7 +60,7 @@ impl<N: Spatial> Table<N> {
     }
 
     pub fn remove(&mut self, entity: Entity) {
-        if let Some(row) = self.rows.swap_remove(&entity) {
+        if let Some(row) = self.rows.remove(entity) {
             self.polled_rows -= usize::from(reads(row.mode));
             self.characters.swap_remove(&entity);
         }
@@ -74,13 +71,13 @@ impl<N: Spatial> Table<N> {
     }
 
     pub fn mark_body(&mut self, entity: Entity, body: impl Body + 'static) {
-        self.rows
-            .entry(entity)
-            .and_modify(|row| row.body = Some(Box::new(body)));
+        if let Some(row) = self.rows.get_mut(entity) {
+            row.body = Some(Box::new(Box::new(body)));
+        }
     }
 
     pub fn set_mode(&mut self, entity: Entity, mode: TransformSync) {
-        if let Some(row) = self.rows.get_mut(&entity) {
+        if let Some(row) = self.rows.get_mut(entity) {
             self.polled_rows =
                 self.polled_rows + usize::from(reads(mode)) - usize::from(reads(row.mode));
             row.mode = mode;
@@ -91,20 +88,20 @@ impl<N: Spatial> Table<N> {
         if self.polled_rows > 0 {
             self.rows
                 .iter_mut()
-                .for_each(|(&entity, row)| row.read(world, entity, &self.liveness));
+                .for_each(|(entity, row)| row.read(world, entity, &self.liveness));
         }
     }
 
     pub fn read_characters(&mut self, world: &mut World) {
-        for entity in &self.characters {
+        for &entity in &self.characters {
             if let Some(row) = self.rows.get_mut(entity) {
-                row.read(world, *entity, &self.liveness);
+                row.read(world, entity, &self.liveness);
             }
         }
     }
 
     pub fn read_one(&mut self, world: &mut World, entity: Entity) {
-        if let Some(row) = self.rows.get_mut(&entity) {
+        if let Some(row) = self.rows.get_mut(entity) {
             row.read(world, entity, &self.liveness);
         }
     }
@@ -122,14 +119,14 @@ impl<N: Spatial> Table<N> {
             mode,
             body,
             first_frame,
-        } = self.rows.get_mut(&entity)?;
+        } = self.rows.get_mut(entity)?;
         if *mode == TransformSync::Off || !link.has_bevy_edit(transform) {
             return Some(Written::Done);
         }
         if *mode == TransformSync::FromGodot {
             return Some(Written::Refused);
         }
-        if self.liveness.is_alive(&link.node) {
+        if self.liveness.is_alive(link.node.instance_id()) {
             let merges = *mode == TransformSync::TwoWay;
             match body {
                 Some(body) => body.write(merges, moment.is_in_step, &mut || {
@@ -145,20 +142,21 @@ impl<N: Spatial> Table<N> {
         Some(Written::Done)
     }
 
-    pub fn global(&self, entity: Entity) -> Option<GlobalTransform> {
-        let node = &self.rows.get(&entity)?.link.node;
-        self.liveness.is_alive(node).then(|| N::global(node))?
+    pub fn global(&mut self, entity: Entity) -> Option<GlobalTransform> {
+        let node = &mut self.rows.get_mut(entity)?.link.node;
+        let is_alive = self.liveness.is_alive(node.instance_id());
+        is_alive.then(|| N::global(node.get()))?
     }
 
     pub fn undo(&self, world: &mut World, entity: Entity) {
-        if let (Some(row), Some(mut transform)) = (self.rows.get(&entity), world.get_mut(entity)) {
+        if let (Some(row), Some(mut transform)) = (self.rows.get(entity), world.get_mut(entity)) {
             row.link.undo(&mut transform);
         }
     }
 
     /// Has the next write send the whole position, even if it is the one that was last read.
     pub fn prepare_teleport(&mut self, entity: Entity) {
-        if let Some(row) = self.rows.get_mut(&entity)
+        if let Some(row) = self.rows.get_mut(entity)
             && matches!(row.mode, TransformSync::TwoWay | TransformSync::ToGodot)
         {
             row.link.forget_position();
@@ -168,7 +166,7 @@ impl<N: Spatial> Table<N> {
     /// Returns whether the entity is in this table.
     pub fn teleport(&mut self, entity: Entity) -> bool {
         self.rows
-            .get_mut(&entity)
+            .get_mut(entity)
             .map(|row| reset_interpolation(&mut row.link.node))
             .is_some()
     }
@@ -177,7 +175,7 @@ impl<N: Spatial> Table<N> {
 impl<N: Spatial> Row<N> {
     #[inline]
     fn read(&mut self, world: &mut World, entity: Entity, liveness: &Liveness) {
-        if !reads(self.mode) || !liveness.is_alive(&self.link.node) {
+        if !reads(self.mode) || !liveness.is_alive(self.link.node.instance_id()) {
             return;
         }
         if let Some(body) = &mut self.body {
@@ -196,8 +194,8 @@ fn reads(mode: TransformSync) -> bool {
     matches!(mode, TransformSync::TwoWay | TransformSync::FromGodot)
 }
 
-fn reset_interpolation(node: &mut Gd<impl Inherits<Node>>) {
-    if node.is_instance_valid() {
-        node.upcast_mut::<Node>().reset_physics_interpolation();
+fn reset_interpolation<N: Spatial>(node: &mut HeldNode<N>) {
+    if node.instance_id().lookup_validity() {
+        N::as_node(node.get()).reset_physics_interpolation();
     }
 }

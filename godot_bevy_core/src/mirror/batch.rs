@@ -3,7 +3,7 @@
 //! Inserting a component runs the game's observers, which may change the tree or the world. So
 //! nothing is borrowed across an insertion, and nothing is assumed to have survived one.
 
-use std::{mem::take, rc::Rc};
+use std::mem::take;
 
 use bevy_ecs::prelude::*;
 use bevy_platform::collections::HashMap;
@@ -12,12 +12,13 @@ use godot::prelude::*;
 use super::{
     EXCLUDE_META, GodotChildOf, GodotNodeHandle, Mirrored, NodeEntityIndex, SceneTreeMessage,
     claims::{Claim, PendingClaims},
-    classes::{Classes, Role},
-    components::name_of,
+    classes::{Classes, Plan, Role},
+    components::{fingerprint, name_of},
     departures::{self, Transitions},
+    descent::{self, Descent, Visited},
     new_entity,
     relationship::unlist_if_despawned,
-    watcher::{self, Change, Changes, Journal, Watcher},
+    watcher::{Change, Changes, Journal, Watcher},
 };
 
 pub(super) fn apply(world: &mut World) {
@@ -30,6 +31,9 @@ pub(super) fn apply(world: &mut World) {
     let changes = journal.take();
     let mut claims = PendingClaims::default();
     if !changes.is_empty() {
+        let newcomers = changes.values().filter(|it| !it.is_known && !it.is_out);
+        let mut index = world.resource_mut::<NodeEntityIndex>();
+        index.0.reserve(newcomers.count());
         let mut batch = Batch::new(world, &journal, &changes);
         batch.run();
         claims = batch.claims;
@@ -48,27 +52,25 @@ pub(super) fn adopt_now(world: &mut World, entity: Entity) {
     let Some(&id) = world.resource::<Transitions>().waiting.get(&entity) else {
         return;
     };
-    let node = Gd::<Node>::try_from_instance_id(id).ok();
-    let Some(node) = node.filter(|node| node.is_inside_tree()) else {
+    let Some(node) = in_tree(id) else {
         return;
     };
     let journal = watcher.journal.clone();
     journal.mark_known(id);
-    let children: Vec<InstanceId> = watcher::children(&node)
-        .iter_shared()
+    let children: Vec<InstanceId> = descent::children(&node)
         .map(|child| child.instance_id_unchecked())
         .collect();
 
     let parent = node.get_parent().map(|it| it.instance_id_unchecked());
     let settled_parent =
         parent.filter(|&it| mirroring_entity(world, it).is_some() && !journal.has_moved(it));
-    let changes = Changes::from_iter([(id, Change::entered(node))]);
+    let changes = Changes::from_iter([(id, Change::entered())]);
     // The node was seen in the tree just now, whatever the real journal has on it.
     let blank = Journal::default();
     let mut batch = Batch::new(world, &blank, &changes);
     // It is not excluded, which saves a walk to the root for each adoption.
     batch
-        .visited
+        .unmoved
         .extend(settled_parent.map(|parent| (parent, false)));
     batch.run();
     for child in children {
@@ -84,8 +86,8 @@ struct Batch<'a> {
     /// What has changed again since the batch began.
     journal: &'a Journal,
     changes: &'a Changes,
-    /// Whether each node that was visited is excluded.
-    visited: HashMap<InstanceId, bool>,
+    /// Whether each of the ancestors that were visited, and have not moved, is excluded.
+    unmoved: HashMap<InstanceId, bool>,
     exclude_meta: StringName,
     claims: PendingClaims,
 }
@@ -96,68 +98,121 @@ impl<'a> Batch<'a> {
             world,
             journal,
             changes,
-            visited: HashMap::new(),
+            unmoved: HashMap::new(),
             exclude_meta: EXCLUDE_META.into(),
             claims: PendingClaims::default(),
         }
     }
 
     fn run(&mut self) {
-        let mut lineage = Vec::new();
+        let mut descent = Descent::default();
         for (&id, change) in self.changes {
-            match &change.node {
+            if !self.journal.is_empty() {
+                descent.clear();
+            }
+            if self.journal.has_moved(id) {
                 // The next batch deals with it.
-                _ if self.journal.has_moved(id) => self.journal.mark_known(id),
-                None if change.is_known => departures::detach(self.world, id),
-                None => {}
-                Some(node) if change.has_moved() => self.visit_lineage(node, &mut lineage),
-                Some(node) => {
-                    if let Some(entity) = mirroring_entity(self.world, id) {
-                        rename(self.world, entity, node, change);
-                    }
+                self.journal.mark_known(id);
+            } else if !change.has_moved() {
+                if let Some((entity, node)) = mirroring_entity(self.world, id).zip(in_tree(id)) {
+                    rename(self.world, entity, &node, change);
                 }
+            } else if change.is_excluded.get().is_none() {
+                self.follow_move(id, change, &mut descent);
             }
         }
     }
 
-    /// Visits `node`, after those of its ancestors that have not been visited. Godot announces a
-    /// child that is added in `_enter_tree` before its parent.
-    fn visit_lineage(&mut self, node: &Gd<Node>, lineage: &mut Vec<Gd<Node>>) {
-        let mut parent = None;
-        let mut next = Some(node.clone());
-        while let Some(node) = next {
-            let id = node.instance_id_unchecked();
-            if let Some(&is_excluded) = self.visited.get(&id) {
-                parent = Some((id, is_excluded));
-                break;
+    fn follow_move(&mut self, id: InstanceId, change: &Change, descent: &mut Descent) {
+        let expected = || descent.next(id).map(|(node, parent)| (node, Some(parent)));
+        let found = (!change.is_out)
+            .then(expected)
+            .and_then(|it| it.or_else(|| Some((in_tree(id)?, None))));
+        let Some((node, mut parent)) = found else {
+            if change.is_known {
+                departures::detach(self.world, id);
             }
-            next = node.get_parent();
-            lineage.push(node);
-        }
-
-        while let Some(node) = lineage.pop() {
-            let id = node.instance_id_unchecked();
-            let change = self.changes.get(&id).filter(|change| change.has_moved());
-            if self.journal.has_moved(id) && (change.is_some() || !id.lookup_validity()) {
-                // An observer has moved it, and with it the rest of the lineage.
-                lineage.clear();
+            return;
+        };
+        // Each dereference of a `Gd` is a check.
+        let engine_node: &Node = &node;
+        if parent.is_none() {
+            parent = self.visit_ancestors(engine_node);
+            if self.journal.has_moved(id) {
                 return;
             }
-            let is_excluded = parent.is_some_and(|(_, is_excluded)| is_excluded)
-                || node.has_meta(&self.exclude_meta);
-            self.visited.insert(id, is_excluded);
-            // Only the root viewport has no parent.
-            if let (Some(change), Some((parent, _))) = (change, parent) {
-                self.place(node, change, parent, is_excluded);
-            }
-            parent = Some((id, is_excluded));
         }
+        let child_count = descent::child_count(engine_node);
+        let visited = self.visit(&node, engine_node, Some(change), parent);
+        descent.enter(node, visited, child_count);
+    }
+
+    /// Visits those that have not been, and returns the parent. Godot announces a child that is
+    /// added in `_enter_tree` before its parent.
+    fn visit_ancestors(&mut self, node: &Node) -> Option<Visited> {
+        let (mut parent, mut unvisited) = (None, Vec::new());
+        let mut next = node.get_parent();
+        while let Some(ancestor) = next {
+            parent = self.visited(ancestor.instance_id_unchecked());
+            if parent.is_some() {
+                break;
+            }
+            next = ancestor.get_parent();
+            unvisited.push(ancestor);
+        }
+
+        for ancestor in unvisited.iter().rev() {
+            let id = ancestor.instance_id_unchecked();
+            let change = self.changes.get(&id).filter(|change| change.has_moved());
+            // An observer may have moved it, and with it the rest of the lineage.
+            if self.journal.has_moved(id) && (change.is_some() || !id.lookup_validity()) {
+                return None;
+            }
+            parent = Some(self.visit(ancestor, ancestor, change, parent));
+        }
+        parent
+    }
+
+    fn visited(&self, id: InstanceId) -> Option<Visited> {
+        let is_excluded = match self.changes.get(&id).filter(|change| change.has_moved()) {
+            Some(change) => change.is_excluded.get()?,
+            None => *self.unmoved.get(&id)?,
+        };
+        Some(Visited { id, is_excluded })
+    }
+
+    fn visit(
+        &mut self,
+        node: &Gd<Node>,
+        engine_node: &Node,
+        change: Option<&Change>,
+        parent: Option<Visited>,
+    ) -> Visited {
+        let id = node.instance_id_unchecked();
+        let is_excluded =
+            parent.is_some_and(|it| it.is_excluded) || engine_node.has_meta(&self.exclude_meta);
+        match change {
+            Some(change) => change.is_excluded.set(Some(is_excluded)),
+            None => _ = self.unmoved.insert(id, is_excluded),
+        }
+        // Only the root viewport has no parent.
+        if let (Some(change), Some(parent)) = (change, parent) {
+            let plan = self.world.non_send_mut::<Classes>().plan_for(engine_node);
+            self.place(node, &plan, change, parent.id, is_excluded);
+        }
+        Visited { id, is_excluded }
     }
 
     /// Deals with a node that has entered the tree.
-    fn place(&mut self, node: Gd<Node>, change: &Change, parent: InstanceId, is_excluded: bool) {
+    fn place(
+        &mut self,
+        node: &Gd<Node>,
+        plan: &Plan,
+        change: &Change,
+        parent: InstanceId,
+        is_excluded: bool,
+    ) {
         let id = node.instance_id_unchecked();
-        let plan: Rc<_> = self.world.non_send_mut::<Classes>().plan_for(&node);
         let parent = mirroring_entity(self.world, parent);
         match plan.role {
             Role::App => {}
@@ -167,7 +222,7 @@ impl<'a> Batch<'a> {
                     self.claims.push(
                         claimant,
                         Claim {
-                            node,
+                            node: node.clone(),
                             class,
                             is_excluded,
                         },
@@ -176,18 +231,23 @@ impl<'a> Batch<'a> {
             }
             Role::Mirrored if is_excluded => departures::detach(self.world, id),
             Role::Mirrored => match self.world.resource::<NodeEntityIndex>().get(id) {
-                None => new_entity::spawn(self.world, node, &plan, parent),
+                None => new_entity::spawn(self.world, node, plan, parent),
                 Some(entity) if self.world.get::<Mirrored>(entity).is_none() => {
-                    new_entity::adopt(self.world, entity, node, &plan, parent);
+                    new_entity::adopt(self.world, entity, node, plan, parent);
                 }
                 Some(entity) => {
                     // Renaming a node while it is detached sends no signal.
-                    rename(self.world, entity, &node, change);
+                    rename(self.world, entity, node, change);
                     link(self.world, entity, parent);
                 }
             },
         }
     }
+}
+
+fn in_tree(id: InstanceId) -> Option<Gd<Node>> {
+    let node = Gd::<Node>::try_from_instance_id(id).ok();
+    node.filter(|node| node.is_inside_tree())
 }
 
 fn mirroring_entity(world: &World, id: InstanceId) -> Option<Entity> {
@@ -201,10 +261,10 @@ fn mirroring_entity(world: &World, id: InstanceId) -> Option<Entity> {
 fn rename(world: &mut World, entity: Entity, node: &Gd<Node>, change: &Change) {
     let name = name_of(node);
     let mut target = world.entity_mut(entity);
-    let (current, hash) = (target.get().map(Name::pre_hash), Some(name.pre_hash()));
+    let (is_new, current) = (target.get() != Some(&name), target.get().map(fingerprint));
     match target.get_mut::<Mirrored>() {
-        Some(mut it) if current != hash && (change.was_renamed || it.given_name == current) => {
-            it.given_name = hash;
+        Some(mut it) if is_new && (change.was_renamed || it.given_name == current) => {
+            it.given_name = Some(fingerprint(&name));
         }
         _ => return,
     }

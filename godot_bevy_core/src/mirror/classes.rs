@@ -1,13 +1,13 @@
 //! What to do with a node of a given class, worked out once per class.
 
-use std::rc::Rc;
+use std::{cell::RefCell, rc::Rc};
 
 use bevy_app::App;
 use bevy_ecs::{component::ComponentId, prelude::*};
 use bevy_platform::collections::HashMap;
 use godot::{classes::ClassDb, meta::ClassId, prelude::*};
 
-use super::{Claimant, NewEntity, claims::ErasedClaimant};
+use super::{Claimant, NewEntity, claims::ErasedClaimant, components::LastGroups};
 use crate::{BevyApp, report};
 
 /// Lets a plugin decide what becomes of the nodes of a class.
@@ -97,7 +97,7 @@ pub(super) struct Rules {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct ClassIndex(u32);
+pub(super) struct ClassIndex(u16);
 
 /// The rules of a class that was seen in the tree, and of its bases.
 pub(super) struct Plan {
@@ -105,6 +105,7 @@ pub(super) struct Plan {
     pub role: Role,
     pub initializers: Vec<Initializer>,
     pub markers: Vec<Marker>,
+    pub groups: RefCell<LastGroups>,
     /// Class names, from `Object` down to this class.
     lineage: Vec<String>,
 }
@@ -114,6 +115,8 @@ pub(super) struct Classes {
     rules: HashMap<String, Rules>,
     plans: Vec<Rc<Plan>>,
     by_name: HashMap<Box<[char]>, ClassIndex>,
+    /// Comparing with this takes fewer engine calls than hashing a name.
+    last: Option<(GString, ClassIndex)>,
 }
 
 impl Default for Classes {
@@ -126,6 +129,7 @@ impl Default for Classes {
             rules: HashMap::from([(BevyApp::class_id().to_string(), app_rules)]),
             plans: Vec::new(),
             by_name: HashMap::new(),
+            last: None,
         }
     }
 }
@@ -151,13 +155,29 @@ impl Classes {
 
     pub fn plan_for(&mut self, node: &Node) -> Rc<Plan> {
         let name = node.get_class();
-        if let Some(&class) = self.by_name.get(name.chars()) {
-            return self.plan(class);
-        }
-        let class = ClassIndex(self.plans.len() as u32);
-        self.by_name.insert(name.chars().into(), class);
-        self.plans.push(self.make_plan(class, lineage(&name)));
+        let class = match &self.last {
+            Some((last, class)) if *last == name => *class,
+            _ => {
+                let class = self.index_of(&name);
+                self.last.insert((name, class)).1
+            }
+        };
         self.plan(class)
+    }
+
+    fn index_of(&mut self, name: &GString) -> ClassIndex {
+        if let Some(&class) = self.by_name.get(name.chars()) {
+            return class;
+        }
+        let class = ClassIndex(
+            self.plans
+                .len()
+                .try_into()
+                .expect("fewer than 65,536 classes"),
+        );
+        self.by_name.insert(name.chars().into(), class);
+        self.plans.push(self.make_plan(class, lineage(name)));
+        class
     }
 
     fn make_plan(&self, class: ClassIndex, lineage: Vec<String>) -> Rc<Plan> {
@@ -170,6 +190,7 @@ impl Classes {
                 .unwrap_or(Role::Mirrored),
             initializers: rules().flat_map(|it| it.initializers.clone()).collect(),
             markers: rules().filter_map(|it| it.marker).collect(),
+            groups: RefCell::default(),
             lineage,
         })
     }

@@ -1,5 +1,7 @@
 //! The plain components of a mirrored entity.
 
+use std::{num::NonZeroU32, sync::Arc};
+
 use bevy_ecs::{
     entity::{ComponentCloneCtx, SourceComponent},
     lifecycle::HookContext,
@@ -31,7 +33,7 @@ pub struct AwaitsNode;
 /// The groups that a node was in when it was mirrored, including those that Godot itself uses.
 #[derive(Component, Debug, Default, Clone, PartialEq, Eq)]
 #[component(immutable)]
-pub struct Groups(Box<[String]>);
+pub struct Groups(Arc<Vec<String>>);
 
 impl Groups {
     /// Whether the node was in `group`.
@@ -43,18 +45,28 @@ impl Groups {
     pub fn iter(&self) -> impl Iterator<Item = &str> {
         self.0.iter().map(String::as_str)
     }
+}
 
-    pub(super) fn of(node: &Node) -> Self {
-        node.get_groups()
-            .iter_shared()
-            .map(|name| text(&name))
-            .collect()
+/// Nodes of one class mostly have the same groups, and can then share one list.
+#[derive(Default)]
+pub(super) struct LastGroups(Option<(Array<StringName>, Groups)>);
+
+impl LastGroups {
+    pub fn of(&mut self, node: &Node) -> Groups {
+        let names = node.get_groups();
+        match &self.0 {
+            Some((last, groups)) if *last == names => groups.clone(),
+            _ => {
+                let groups: Groups = names.iter_shared().map(|name| text(&name)).collect();
+                self.0.insert((names, groups)).1.clone()
+            }
+        }
     }
 }
 
 impl<S: Into<String>> FromIterator<S> for Groups {
     fn from_iter<I: IntoIterator<Item = S>>(names: I) -> Self {
-        Self(names.into_iter().map(Into::into).collect())
+        Self(Arc::new(names.into_iter().map(Into::into).collect()))
     }
 }
 
@@ -65,8 +77,8 @@ impl<S: Into<String>> FromIterator<S> for Groups {
 pub(crate) struct Mirrored {
     pub(super) node: GodotNodeHandle,
     pub(super) class: ClassIndex,
-    /// The hash of the `Name` that the mirror last gave. Any other is the game's own.
-    pub(super) given_name: Option<u64>,
+    /// The `Name` that the mirror last gave. Any other is the game's own.
+    pub(super) given_name: Option<NonZeroU32>,
     /// `SceneTreeMessage::Removed` has been written.
     pub(super) has_ended: bool,
 }
@@ -101,6 +113,10 @@ fn announce_removal(mut world: DeferredWorld, HookContext { entity, .. }: HookCo
 fn note_clone(_: &SourceComponent, context: &mut ComponentCloneCtx) {
     let clone = context.target();
     context.queue_deferred(move |world, _| world.resource_mut::<Transitions>().clones.push(clone));
+}
+
+pub(super) fn fingerprint(name: &Name) -> NonZeroU32 {
+    NonZeroU32::MIN | name.pre_hash() as u32
 }
 
 pub(super) fn name_of(node: &Node) -> Name {

@@ -8,7 +8,8 @@ use godot::prelude::*;
 
 use super::{
     GodotChildOf, GodotChildren, GodotNodeHandle, Groups, Mirrored, NodeEntityIndex,
-    ProtectedNodeEntity, SceneTreeMessage, claims::Dowries, classes::Classes, watcher::Watcher,
+    ProtectedNodeEntity, SceneTreeMessage, claims::Dowries, classes::Classes,
+    components::fingerprint, watcher::Watcher,
 };
 
 /// The entities that are on their way into or out of the mirror, with their nodes.
@@ -47,6 +48,8 @@ pub(crate) fn forget_freed_nodes(world: &mut World) {
     let waiting = world.resource::<Transitions>().waiting.values();
     freed.extend(waiting.filter(|id| !id.lookup_validity()));
 
+    let mut transitions = world.resource_mut::<Transitions>();
+    transitions.leaving.reserve(freed.len());
     for id in freed {
         if let Some(entity) = world.resource::<NodeEntityIndex>().get(id) {
             world
@@ -146,7 +149,7 @@ pub(super) fn strip(world: &mut World, entity: Entity) {
         world.register_component::<GodotChildOf>(),
         world.register_component::<GodotChildren>(),
     ]);
-    if mirrored.given_name == world.get(entity).map(Name::pre_hash) {
+    if mirrored.given_name == world.get(entity).map(fingerprint) {
         given.push(world.register_component::<Name>());
     }
     world.entity_mut(entity).remove_by_ids(&given);

@@ -10,7 +10,10 @@ use godot::prelude::*;
 
 use super::{
     AwaitsNode, GodotChildOf, GodotNodeHandle, Groups, Mirrored, NodeEntityIndex, SceneTreeMessage,
-    classes::Plan, components::name_of, departures::Transitions, relationship::unlist_if_despawned,
+    classes::Plan,
+    components::{fingerprint, name_of},
+    departures::Transitions,
+    relationship::unlist_if_despawned,
 };
 use crate::{mapping, report};
 
@@ -82,7 +85,7 @@ fn overlaps_basics<B: Bundle>(world: &mut World) -> bool {
         .is_some_and(|(basics, given)| given.iter().any(|id| basics.contains(id)))
 }
 
-pub(super) fn spawn(world: &mut World, node: Gd<Node>, plan: &Plan, parent: Option<Entity>) {
+pub(super) fn spawn(world: &mut World, node: &Gd<Node>, plan: &Plan, parent: Option<Entity>) {
     let entity = world.spawn_empty().id();
     let mut index = world.resource_mut::<NodeEntityIndex>();
     index.0.insert(node.instance_id_unchecked(), entity);
@@ -92,7 +95,7 @@ pub(super) fn spawn(world: &mut World, node: Gd<Node>, plan: &Plan, parent: Opti
 pub(super) fn adopt(
     world: &mut World,
     entity: Entity,
-    node: Gd<Node>,
+    node: &Gd<Node>,
     plan: &Plan,
     parent: Option<Entity>,
 ) {
@@ -115,12 +118,12 @@ pub(super) fn adopt(
 fn furnish(
     world: &mut World,
     entity: Entity,
-    node: Gd<Node>,
+    node: &Gd<Node>,
     plan: &Plan,
     parent: Option<Entity>,
     has_own_name: bool,
 ) {
-    let handle = GodotNodeHandle::new(&node);
+    let handle = GodotNodeHandle::new(node);
     world.write_message(SceneTreeMessage::Added {
         entity,
         node: handle,
@@ -128,14 +131,20 @@ fn furnish(
     for marker in &plan.markers {
         (marker.insert)(&mut world.entity_mut(entity));
     }
-    let name = name_of(&node);
+    let engine_node: &Node = node;
+    let name = name_of(engine_node);
     let mirrored = Mirrored {
         node: handle,
         class: plan.class,
-        given_name: (!has_own_name).then(|| name.pre_hash()),
+        given_name: (!has_own_name).then(|| fingerprint(&name)),
         has_ended: false,
     };
-    let basics = (handle, mirrored, name, Groups::of(&node));
+    let basics = (
+        handle,
+        mirrored,
+        name,
+        plan.groups.borrow_mut().of(engine_node),
+    );
     let mut new = NewEntity {
         world,
         entity,
@@ -146,8 +155,8 @@ fn furnish(
         if position > 0 && !(node.is_instance_valid() && new.world.get_entity(entity).is_ok()) {
             break;
         }
-        let culprit = || format!("an initialiser of {}", report::describe(&node));
-        report::guard(culprit, || initializer(&node, &mut new));
+        let culprit = || format!("an initialiser of {}", report::describe(node));
+        report::guard(culprit, || initializer(node, &mut new));
         if let Some(payload) = new.observer_panic.take() {
             resume_unwind(payload);
         }

@@ -10,6 +10,7 @@ use bevy_platform::hash::FixedHasher;
 use godot::prelude::*;
 use indexmap::IndexMap;
 
+use super::descent;
 use crate::{access::NodeCache, app};
 
 /// Tells whether a mirrored node is alive, without an engine call unless some node has left the
@@ -22,42 +23,43 @@ pub struct Liveness {
 impl Liveness {
     /// The caller must have let go of each node for which `SceneTreeMessage::Removed` was written.
     #[inline]
-    pub fn is_alive<T: GodotClass>(&self, node: &Gd<T>) -> bool {
-        !self.is_in_doubt.get() || node.is_instance_valid()
+    pub fn is_alive(&self, node: InstanceId) -> bool {
+        !self.is_in_doubt.get() || node.lookup_validity()
     }
 }
 
 /// What has become of one node.
+#[derive(Default)]
 pub(super) struct Change {
-    /// The node, if it is in the tree.
-    pub node: Option<Gd<Node>>,
+    /// The last signal was of its leaving. The opposite proves nothing, because a listener before
+    /// ours may remove a node as it enters.
+    pub is_out: bool,
     /// How often it has entered the tree.
     pub entries: u8,
     pub was_renamed: bool,
     /// Whether an entity may be mirroring it.
     pub is_known: bool,
+    /// Unset until the batch has visited it.
+    pub is_excluded: Cell<Option<bool>>,
 }
 
 impl Change {
-    pub fn entered(node: Gd<Node>) -> Self {
+    pub fn entered() -> Self {
         Self {
             entries: 1,
-            is_known: false,
-            ..Self::known(Some(node))
+            ..Self::default()
         }
     }
 
-    fn known(node: Option<Gd<Node>>) -> Self {
+    fn known() -> Self {
         Self {
-            node,
-            entries: 0,
-            was_renamed: false,
             is_known: true,
+            ..Self::default()
         }
     }
 
     pub fn has_moved(&self) -> bool {
-        self.entries > 0 || self.node.is_none()
+        self.entries > 0 || self.is_out
     }
 }
 
@@ -80,33 +82,18 @@ impl Watcher {
         });
         let mut unvisited = Vec::from_iter(app::root(&tree));
         while let Some(node) = unvisited.pop() {
-            let first_child = unvisited.len();
-            unvisited.extend(children(&node).iter_shared());
-            unvisited[first_child..].reverse();
-            journal.entered(node);
+            unvisited.extend(descent::children(&node).rev());
+            journal.entered(node.instance_id_unchecked());
         }
 
         cache.start_caching();
         let connections = [
-            listen("node_added", &journal, |journal, node| {
-                // An earlier listener may have removed it again.
-                if let Ok(node) = node.try_to::<Gd<Node>>()
-                    && node.is_inside_tree()
-                {
-                    journal.entered(node);
-                }
+            listen("node_added", &journal, Journal::entered),
+            listen("node_removed", &journal, move |journal, id| {
+                cache.evict(id);
+                journal.left(id);
             }),
-            listen("node_removed", &journal, move |journal, node| {
-                if let Some(id) = node.object_id() {
-                    cache.evict(id);
-                    journal.left(id);
-                }
-            }),
-            listen("node_renamed", &journal, |journal, node| {
-                if let Ok(node) = node.try_to() {
-                    journal.renamed(node);
-                }
-            }),
+            listen("node_renamed", &journal, Journal::renamed),
         ];
         for (signal, callable) in &connections {
             tree.connect(*signal, callable);
@@ -132,20 +119,18 @@ impl Drop for Watcher {
 fn listen(
     signal: &'static str,
     journal: &Rc<Journal>,
-    note: impl Fn(&Journal, &Variant) + 'static,
+    note: impl Fn(&Journal, InstanceId) + 'static,
 ) -> (&'static str, Callable) {
     let journal = journal.clone();
     let callable = Callable::from_fn(signal, move |arguments| {
-        if let [node] = arguments {
-            note(&journal, node);
+        // Not `object_id`, which panics if an earlier listener has freed the node.
+        if let [node] = arguments
+            && let Some(id) = node.object_id_unchecked()
+        {
+            note(&journal, id);
         }
     });
     (signal, callable)
-}
-
-/// Internal children are mirrored too.
-pub(super) fn children(node: &Node) -> Array<Gd<Node>> {
-    node.get_children_ex().include_internal(true).done()
 }
 
 #[derive(Default)]
@@ -158,6 +143,10 @@ impl Journal {
     pub fn take(&self) -> Changes {
         self.liveness.is_in_doubt.set(false);
         take(&mut self.changes.borrow_mut())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.changes.borrow().is_empty()
     }
 
     /// Whether the node has entered or left the tree since the last [`take`](Self::take).
@@ -179,47 +168,35 @@ impl Journal {
     pub fn take_freed(&self) -> Vec<InstanceId> {
         let mut freed = Vec::new();
         for (&id, change) in self.changes.borrow_mut().iter_mut() {
-            if change.is_known && change.node.is_none() && !id.lookup_validity() {
-                change.is_known = false;
+            if change.is_known && change.has_moved() && !id.lookup_validity() {
+                (change.is_known, change.is_out) = (false, true);
                 freed.push(id);
             }
         }
         freed
     }
 
-    fn entered(&self, node: Gd<Node>) {
+    fn entered(&self, id: InstanceId) {
         let mut changes = self.changes.borrow_mut();
         if changes.len() == changes.capacity() {
             // An app that is not processing must not hoard the nodes that came and went meanwhile.
-            changes.retain(|_, change| change.is_known || change.node.is_some());
+            changes.retain(|_, change| change.is_known || !change.is_out);
             let kept = changes.len();
             changes.reserve(kept);
         }
-        match changes.get_mut(&node.instance_id_unchecked()) {
-            Some(change) => {
-                change.node = Some(node);
-                change.entries = change.entries.saturating_add(1);
-            }
-            None => {
-                changes.insert(node.instance_id_unchecked(), Change::entered(node));
-            }
-        }
+        let change = changes.entry(id).or_default();
+        change.is_out = false;
+        change.entries = change.entries.saturating_add(1);
     }
 
     fn left(&self, id: InstanceId) {
         self.liveness.is_in_doubt.set(true);
         let mut changes = self.changes.borrow_mut();
-        changes
-            .entry(id)
-            .or_insert_with(|| Change::known(None))
-            .node = None;
+        changes.entry(id).or_insert_with(Change::known).is_out = true;
     }
 
-    fn renamed(&self, node: Gd<Node>) {
+    fn renamed(&self, id: InstanceId) {
         let mut changes = self.changes.borrow_mut();
-        let change = changes.entry(node.instance_id_unchecked());
-        change
-            .or_insert_with(|| Change::known(Some(node)))
-            .was_renamed = true;
+        changes.entry(id).or_insert_with(Change::known).was_renamed = true;
     }
 }

@@ -2,9 +2,9 @@
 
 use std::{cell::RefCell, mem::take, sync::Arc};
 
-use bevy_ecs::{entity::EntityIndexMap, entity_disabling::Disabled, prelude::*};
+use bevy_ecs::{entity_disabling::Disabled, prelude::*};
 use godot::prelude::*;
-use godot_bevy_core::{Liveness, Removals, mapping::RustNode};
+use godot_bevy_core::{EntityTable, HeldNode, Liveness, Removals, mapping::RustNode};
 
 use super::{
     field::{Fields, Pair},
@@ -22,7 +22,7 @@ pub struct LiveTable<Class: RustNode, C: Component, F: Fields<Class, C>> {
 }
 
 struct State<Class: RustNode, C: Component, Snapshots> {
-    rows: EntityIndexMap<Row<Class, Snapshots>>,
+    rows: EntityTable<Row<Class, Snapshots>>,
     /// Whether the class has two-way fields that do not report their edits.
     is_polled: bool,
     /// Entities with an edit of Bevy's that change detection may not show.
@@ -33,6 +33,8 @@ struct State<Class: RustNode, C: Component, Snapshots> {
 
 struct Row<Class: RustNode, Snapshots> {
     node: Gd<Class>,
+    /// The same node, once it has been synced.
+    held: Option<HeldNode<Node>>,
     snapshots: Snapshots,
 }
 
@@ -43,7 +45,7 @@ impl<Class: RustNode, C: Component, F: Fields<Class, C>> LiveTable<Class, C, F> 
             inbox: Arc::default(),
             liveness,
             state: RefCell::new(State {
-                rows: EntityIndexMap::default(),
+                rows: EntityTable::default(),
                 is_polled: false,
                 unpublished: Vec::new(),
                 changed: None,
@@ -66,12 +68,25 @@ impl<Class: RustNode, C: Component, F: Fields<Class, C>> LiveTable<Class, C, F> 
             state.unpublished.push(entity);
         }
         let snapshots = snapshots.unwrap_or_default();
-        state.rows.insert(entity, Row { node, snapshots });
+        state.rows.insert(
+            entity,
+            Row {
+                node,
+                held: None,
+                snapshots,
+            },
+        );
     }
 
     #[inline]
-    fn is_usable(&self, node: &Gd<Class>) -> bool {
-        self.liveness.is_alive(node) && !node.upcast_ref::<Node>().is_queued_for_deletion()
+    fn is_usable(&self, row: &mut Row<Class, F::Snapshots>) -> bool {
+        let hold = || HeldNode::new(row.node.clone().upcast());
+        self.liveness.is_alive(row.node.instance_id_unchecked())
+            && !row
+                .held
+                .get_or_insert_with(hold)
+                .get()
+                .is_queued_for_deletion()
     }
 
     fn pair(&self, entity: Entity, node: &Gd<Class>) -> Pair<'_> {
@@ -89,7 +104,7 @@ impl<Class: RustNode, C: Component, F: Fields<Class, C>> LiveTable<Class, C, F> 
         entity: Entity,
         row: &mut Row<Class, F::Snapshots>,
     ) -> bool {
-        if !self.is_usable(&row.node) {
+        if !self.is_usable(row) {
             return false;
         }
         let pair = self.pair(entity, &row.node);
@@ -101,7 +116,7 @@ impl<Class: RustNode, C: Component, F: Fields<Class, C>> LiveTable<Class, C, F> 
 
     #[inline]
     fn publish(&self, entity: Entity, component: &C, row: &mut Row<Class, F::Snapshots>) {
-        if self.fields.has_bevy_edit(&row.snapshots, component) && self.is_usable(&row.node) {
+        if self.fields.has_bevy_edit(&row.snapshots, component) && self.is_usable(row) {
             let pair = self.pair(entity, &row.node);
             self.fields.publish(
                 &mut row.snapshots,
@@ -115,13 +130,13 @@ impl<Class: RustNode, C: Component, F: Fields<Class, C>> LiveTable<Class, C, F> 
 
 impl<Class: RustNode, C: Component, F: Fields<Class, C>> Table for LiveTable<Class, C, F> {
     fn unbind(&self, entity: Entity) {
-        self.state.borrow_mut().rows.swap_remove(&entity);
+        self.state.borrow_mut().rows.remove(entity);
     }
 
     fn note_removals(&self, world: &World) {
         let State { rows, removals, .. } = &mut *self.state.borrow_mut();
         for entity in removals.read(world, world.component_id::<C>()) {
-            if let Some(row) = rows.get_mut(&entity) {
+            if let Some(row) = rows.get_mut(entity) {
                 row.snapshots = Default::default();
             }
         }
@@ -131,8 +146,14 @@ impl<Class: RustNode, C: Component, F: Fields<Class, C>> Table for LiveTable<Cla
         let state = &mut *self.state.borrow_mut();
         let mut edited = take(&mut *self.inbox.lock());
         if state.is_polled {
-            for (&entity, Row { node, snapshots }) in &mut state.rows {
-                if self.liveness.is_alive(node)
+            for (
+                entity,
+                Row {
+                    node, snapshots, ..
+                },
+            ) in state.rows.iter_mut()
+            {
+                if self.liveness.is_alive(node.instance_id_unchecked())
                     && self.fields.has_godot_edit(snapshots, &mut node.bind_mut())
                 {
                     edited.push(entity);
@@ -141,9 +162,9 @@ impl<Class: RustNode, C: Component, F: Fields<Class, C>> Table for LiveTable<Cla
         }
         // A node reports each of its fields.
         edited.dedup();
-        edited.retain(|entity| {
+        edited.retain(|&entity| {
             let row = state.rows.get_mut(entity);
-            row.is_some_and(|row| self.import(world, *entity, row))
+            row.is_some_and(|row| self.import(world, entity, row))
         });
         // What is left was blocked. Should Bevy take its edit back, Godot's must not be forgotten.
         if edited.is_empty() {
@@ -167,7 +188,7 @@ impl<Class: RustNode, C: Component, F: Fields<Class, C>> Table for LiveTable<Cla
             ..
         } = &mut *self.state.borrow_mut();
         for entity in unpublished.drain(..) {
-            if let (Some(row), Some(component)) = (rows.get_mut(&entity), world.get(entity)) {
+            if let (Some(row), Some(component)) = (rows.get_mut(entity), world.get(entity)) {
                 self.publish(entity, component, row);
             }
         }
@@ -176,7 +197,7 @@ impl<Class: RustNode, C: Component, F: Fields<Class, C>> Table for LiveTable<Cla
         }
         let changed = changed.get_or_insert_with(|| world.query_filtered());
         changed.iter(world).for_each(|(entity, component)| {
-            if let Some(row) = rows.get_mut(&entity) {
+            if let Some(row) = rows.get_mut(entity) {
                 self.publish(entity, component, row);
             }
         });

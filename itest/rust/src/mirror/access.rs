@@ -44,3 +44,22 @@ async fn a_node_outside_the_tree_is_found_until_it_is_freed(test: TestContext) {
     pooled.free();
     assert!(get::<Node>(&test, handle).is_err());
 }
+
+#[godot_test]
+async fn with_lends_a_node_that_the_closure_may_use_again_or_free(test: TestContext) {
+    test.start_core(|_| {});
+    let handle = GodotNodeHandle::new(test.add(named(Node2D::new_alloc(), "Lent")));
+    test.frame().await;
+    let borrow = move |godot: GodotAccess| {
+        let name = || godot.with(handle, |node: &mut Gd<Node2D>| node.get_name().to_string());
+        assert_eq!(name().unwrap(), "Lent");
+        assert!(godot.with(handle, |_: &mut Gd<Node3D>| ()).is_none());
+        godot.with(handle, |node: &mut Gd<Node2D>| {
+            assert_eq!(name().unwrap(), "Lent");
+            node.clone().free();
+        });
+        (name(), godot.try_get::<Node2D>(handle).is_some())
+    };
+    let after = test.world(|world| world.run_system_once(borrow)).unwrap();
+    assert_eq!(after, (None, false));
+}

@@ -165,3 +165,32 @@ async fn observers_may_change_the_tree_and_world_in_the_middle_of_a_batch(test: 
     );
     assert_mirrors_tree(&test);
 }
+
+#[godot_test]
+async fn a_node_that_an_earlier_listener_removes_as_it_enters_has_no_entity(test: TestContext) {
+    test.add_script(
+        "extends Node
+func _ready():
+    get_tree().node_added.connect(turn_away)
+func turn_away(node):
+    if node.has_meta(\"unwanted\"):
+        node.get_parent().remove_child(node)",
+    );
+    test.start_core(|_| {});
+    let mut known = test.add(node("Known"));
+    test.frame().await;
+    let entity = test.entity(&known).unwrap();
+
+    let mut new = node("New");
+    detach(&known);
+    for node in [&mut known, &mut new] {
+        node.set_meta("unwanted", &true.to_variant());
+        test.add(node.clone());
+        assert!(!node.is_inside_tree());
+    }
+    test.frame().await;
+    assert!(!test.exists(entity));
+    assert_eq!(test.entity(&new), None);
+    known.free();
+    new.free();
+}
