@@ -21,7 +21,7 @@ pub fn build<'a>(app: &'a mut App, workload: &str) -> &'a mut App {
     }
     app.add_observer(|number: On<Number>| count(number.0));
     match workload {
-        "send_rust" => app,
+        "send_rust" | "send_rust_bound" => app,
         "send_threads" => app.add_systems(Update, send_from_threads),
         "send_int" | "send_batch" => app.add_godot_event_from::<Number>("int"),
         "send_dictionary" => app.add_godot_event::<Number>("dictionary", |payload| {
@@ -42,6 +42,14 @@ pub fn send_from_rust(count: i64) {
     let app = BevyApp::try_singleton().unwrap();
     for number in 0..count {
         app.bind().send_event(Number(number));
+    }
+}
+
+pub fn send_from_rust_bound(count: i64) {
+    let app = BevyApp::try_singleton().unwrap();
+    let app = app.bind();
+    for number in 0..count {
+        app.send_event(Number(number));
     }
 }
 

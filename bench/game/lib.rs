@@ -2,6 +2,7 @@
 //! in `bench/godot/workloads.gd`, under the same name.
 
 mod events;
+mod game_loop;
 mod placing;
 mod sync;
 
@@ -21,13 +22,20 @@ fn build(app: &mut App) {
     #[cfg(not(feature = "peer"))]
     app.add_plugins((GodotCorePlugins, GodotSignalsPlugin));
     match std::env::var("WORKLOAD").unwrap().as_str() {
+        "game_loop" => game_loop::build(app, 0),
+        "game_loop_avoiding" => game_loop::build(app, 8),
         "idle" => placing::one_way(app).add_systems(PostStartup, count_added::<GodotNodeHandle, Sprites>),
+        "startup" | "memory" => placing::one_way(app).add_systems(Update, count_added::<GodotNodeHandle, Sprites>),
         "cycle_sprites" => app.add_systems(Update, count_added::<GodotNodeHandle, Sprites>),
         "cycle_generated" => app.add_systems(Update, count_added::<sync::Speed, ()>),
         "cycle_carriers" => app.add_systems(Update, count_added::<Armor, ()>),
         name if name.starts_with("cycle_moved") => app.add_systems(Update, count_moved),
         "cycle_spawn" => placing::spawn(app),
         name if name.starts_with("move") || name == "read_2d" => placing::build(app, name),
+        #[cfg(not(feature = "peer"))]
+        "with_node" => app.add_systems(Update, borrow_nodes),
+        #[cfg(feature = "peer")]
+        "with_node" => app.add_systems(Update, read_nodes),
         "try_get" => app.add_systems(Update, read_nodes),
         name if name.starts_with("sync") || name.starts_with("bind") => sync::build(app, name),
         name => events::build(app, name),
@@ -58,6 +66,11 @@ impl Proof {
     }
 
     #[func]
+    fn resident_bytes() -> i64 {
+        memory_stats::memory_stats().unwrap().physical_mem as i64
+    }
+
+    #[func]
     fn spawn_under(level: Gd<Node>) {
         placing::request_spawns(level);
     }
@@ -65,6 +78,11 @@ impl Proof {
     #[func]
     fn send_from_rust(count: i64) {
         events::send_from_rust(count);
+    }
+
+    #[func]
+    fn send_from_rust_bound(count: i64) {
+        events::send_from_rust_bound(count);
     }
 }
 
@@ -92,6 +110,14 @@ fn read_nodes(mut godot: GodotAccess, sprites: Query<&GodotNodeHandle, Sprites>)
         .iter()
         .filter_map(|&handle| godot.try_get::<Sprite2D>(handle));
     count(nodes.map(|sprite| i64::from(sprite.get_hframes())).sum());
+}
+
+#[cfg(not(feature = "peer"))]
+fn borrow_nodes(godot: GodotAccess, sprites: Query<&GodotNodeHandle, Sprites>) {
+    let frames = sprites
+        .iter()
+        .filter_map(|&handle| godot.with(handle, |sprite: &mut Gd<Sprite2D>| sprite.get_hframes()));
+    count(frames.map(i64::from).sum());
 }
 
 #[derive(Component)]

@@ -12,6 +12,8 @@ pub fn build<'a>(app: &'a mut App, workload: &str) -> &'a mut App {
     match workload {
         "read_2d" => two_way(app).add_systems(FixedUpdate, sum_changed),
         "move_2d_two_way" => two_way(app).add_systems(FixedUpdate, move_all),
+        #[cfg(not(feature = "peer"))]
+        "move_2d_defaults" => two_way(app).add_systems(FixedUpdate, move_all),
         _ => one_way(app).add_systems(FixedUpdate, move_all),
     }
 }
@@ -39,19 +41,22 @@ fn sum_changed(changed: Query<&Transform, Changed<Transform>>) {
 }
 
 #[derive(Event, Clone)]
-struct SpawnUnder(GodotNodeHandle);
+pub struct SpawnUnder(pub GodotNodeHandle);
 
 pub fn request_spawns(level: Gd<Node>) {
     let level = GodotNodeHandle::from_instance_id(level.instance_id());
     BevyApp::try_singleton().unwrap().bind().send_event(SpawnUnder(level));
 }
 
-pub fn spawn(app: &mut App) -> &mut App {
+pub fn scenes(app: &mut App) -> &mut App {
     #[cfg(not(feature = "peer"))]
-    app.add_plugins(GodotScenePlugin);
+    return app.add_plugins(GodotScenePlugin);
     #[cfg(feature = "peer")]
-    app.add_plugins((GodotAssetsPlugin, GodotPackedScenePlugin));
-    app.add_systems(Update, count_added::<GodotNodeHandle, Sprites>).add_observer(
+    return app.add_plugins((GodotAssetsPlugin, GodotPackedScenePlugin));
+}
+
+pub fn spawn(app: &mut App) -> &mut App {
+    scenes(app).add_systems(Update, count_added::<GodotNodeHandle, Sprites>).add_observer(
         |level: On<SpawnUnder>, mut commands: Commands| {
             for _ in 0..size() {
                 commands.spawn(GodotScene::from_path("res://enemy.tscn").with_parent(level.0));

@@ -7,12 +7,13 @@ var _sample_began := 0
 @onready var _workload := OS.get_environment("WORKLOAD")
 @onready var _is_cycle := _workload.begins_with("cycle")
 @onready var _frames_per_sample := CYCLE if _is_cycle else 1
+@onready var _wanted := (5 if size > 10_000 else 11) if _is_cycle else (41 if size > 10_000 else 101)
 @onready var _warm_up := 2 if _is_cycle else 20
-@onready var _wanted := 9 if _is_cycle else 101
 
 
 func _ready() -> void:
 	call(_workload)
+	_warm_up += extra_warm_up
 
 
 func _process(_delta: float) -> void:
@@ -22,11 +23,13 @@ func _process(_delta: float) -> void:
 		_samples.append(now - _sample_began)
 	if phase == 0:
 		_sample_began = now
-	if _samples.size() < _wanted:
+	if _samples.size() < _wanted and figure == null:
 		each_frame.call()
 		frame += 1
 		return
-	_samples.sort()
-	print("result %d %d" % [_samples[_wanted >> 1], Proof.total() + proof.call()])
+	if figure == null:
+		_samples.sort()
+		figure = _samples[_wanted >> 1]
+	print("result %d %d" % [figure, Proof.total() + proof.call()])
 	set_process(false)
 	get_tree().quit()

@@ -7,9 +7,13 @@ signal counted(number: int)
 const CYCLE := 4
 
 var size := int(OS.get_environment("SIZE"))
+var born := Time.get_ticks_usec()
 var frame := 0
 ## How many frames of each cycle are timed.
 var timed_frames := CYCLE
+var extra_warm_up := 0
+## A workload that measures something other than frames ends by setting this.
+var figure = null
 var nodes: Array[Node] = []
 var each_frame := func(): pass
 ## Added to what the Rust side has counted. Both sides must arrive at the same total.
@@ -55,6 +59,48 @@ func sum_of(property: StringName) -> Callable:
 
 func idle() -> void:
 	populate(func(): return Sprite2D.new())
+
+
+## From before the app is built until the level is mirrored, less the time that it took to make.
+func startup() -> void:
+	var began := Time.get_ticks_usec()
+	idle()
+	var making := Time.get_ticks_usec() - began
+	each_frame = func():
+		if frame == 1:
+			figure = Time.get_ticks_usec() - born - making
+
+
+## Never with fewer than 100,000 nodes, because memory comes in large pieces.
+func memory() -> void:
+	size = maxi(size, 100_000)
+	var before := [0]
+	each_frame = func():
+		if frame == 3:
+			before[0] = Proof.resident_bytes()
+			idle()
+		elif frame == 10:
+			figure = (Proof.resident_bytes() - before[0]) / size
+
+
+## The proof is the deaths, and how far the oldest agent has come.
+func game_loop() -> void:
+	var level: Node = Node.new() if app else load("res://game_loop.gd").new()
+	add_child(level)
+	if app:
+		Proof.spawn_under(level)
+	else:
+		level.populate(size, 8 if OS.get_environment("WORKLOAD").ends_with("avoiding") else 0)
+	# Agents start to die in frame 50, at a steady rate.
+	extra_warm_up = 30
+	proof = func():
+		var oldest: Node2D = level.get_children().reduce(func(a, b): return b if b.position.x > a.position.x else a)
+		return (0 if app else level.deaths) + 1_000_000 * roundi(oldest.position.x / 20)
+
+
+## Each agent also steers clear of eight obstacles.
+func game_loop_avoiding() -> void:
+	game_loop()
 
 
 func cycle_sprites() -> void:
@@ -139,6 +185,23 @@ func sync_strings() -> void:
 	change_few(func(node: Sign): node.text = "changed in frame %d" % frame)
 
 
+func sync_converters() -> void:
+	populate(func(): return Dial.new())
+	change_few(func(node: Dial): node.turns += 1.0)
+
+
+## A script changes a hundredth of the nodes, and so does Bevy.
+func sync_many_classes() -> void:
+	populate(func(): return ClassDB.instantiate("Kind%d" % (nodes.size() % 8)))
+	change_few(func(node: Node): node.speed += 1.0)
+	proof = sum_of(&"level")
+
+
+func sync_to_godot() -> void:
+	populate(func(): return Gauge.new())
+	proof = sum_of(&"reading")
+
+
 ## Bevy changes a hundredth of the sources of bound properties.
 func bind_few() -> void:
 	populate(func(): return Sprite2D.new())
@@ -148,6 +211,11 @@ func bind_few() -> void:
 ## Ten times `size` events.
 func send_rust() -> void:
 	each_frame = func(): Proof.send_from_rust(size * 10)
+
+
+## The same, with one bind of the app.
+func send_rust_bound() -> void:
+	each_frame = func(): Proof.send_from_rust_bound(size * 10)
 
 
 ## Ten times `size` events, from four threads.
@@ -217,10 +285,20 @@ func move_2d_two_way() -> void:
 	move_2d()
 
 
+## We sync both ways, and the peer one way.
+func move_2d_defaults() -> void:
+	move_2d()
+
+
 func read_2d() -> void:
 	populate(func(): return Sprite2D.new())
 	change_few(func(node: Node2D): node.position.x += 1.0)
 
 
 func try_get() -> void:
-	populate(func(): return Sprite2D.new())
+	idle()
+
+
+## The peer has no such call, so it gets `try_get`.
+func with_node() -> void:
+	idle()

@@ -1,18 +1,17 @@
 //! `cargo xtask bench`: builds one game against us and against the peer, and runs them in turn.
 
-use std::{
-    env::consts::{DLL_PREFIX, DLL_SUFFIX, EXE_SUFFIX},
-    fs,
-    path::PathBuf,
-    process::Command,
-};
+mod builds;
+mod chart;
+mod side;
+mod workloads;
 
-use anyhow::{Context, Result, ensure};
+use std::{fmt, fs, path::PathBuf};
 
-use crate::{
-    godot::{self, Godot},
-    workspace,
-};
+use anyhow::{Result, ensure};
+use side::{Builder, Side};
+use workloads::{WORKLOADS, Workload};
+
+use crate::godot::Godot;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -27,176 +26,149 @@ pub struct Options {
     /// Leaves the peer out
     #[arg(long)]
     alone: bool,
+    /// Runs debug builds in the editor's executable, as during development
+    #[arg(long)]
+    debug: bool,
+    /// Draws the ratios into this SVG file
+    #[arg(long, value_name = "FILE", conflicts_with = "alone")]
+    chart: Option<PathBuf>,
+    /// Times the builds of a minimal game, and no workload
+    #[arg(long, conflicts_with_all = ["filter", "size", "alone", "debug", "chart"])]
+    builds: bool,
 }
 
-/// They are described in `bench/godot/workloads.gd`. Those that start with `cycle` create nodes,
-/// which is Godot's cost, so the time of a run without an app is subtracted.
-const WORKLOADS: &[&str] = &[
-    "idle",
-    "cycle_sprites",
-    "cycle_generated",
-    "cycle_carriers",
-    "cycle_moved_groups",
-    "cycle_moved_siblings",
-    "cycle_moved_chain",
-    "cycle_spawn",
-    "sync_idle",
-    "sync_script_few",
-    "sync_bevy_all",
-    "sync_hand_written",
-    "sync_strings",
-    "bind_few",
-    "send_rust",
-    "send_threads",
-    "send_int",
-    "send_batch",
-    "send_dictionary",
-    "send_aimed",
-    "signal_to_bevy",
-    "signal_to_script",
-    "try_get",
-    "move_2d",
-    "move_3d",
-    "move_2d_two_way",
-    "read_2d",
-];
-
 pub fn run(godot: &Godot, options: &Options) -> Result<()> {
+    if options.builds {
+        return builds::run(options.rounds);
+    }
     let filter = options.filter.as_deref().unwrap_or_default();
-    let workloads: Vec<_> = WORKLOADS.iter().filter(|it| it.contains(filter)).collect();
+    let names: Vec<_> = WORKLOADS.iter().map(|it| it.name).collect();
     ensure!(
-        !workloads.is_empty(),
-        "no workload matches `{filter}`; there are {WORKLOADS:?}"
+        names.iter().any(|name| name.contains(filter)),
+        "no workload matches `{filter}`; there are {}",
+        names.join(", ")
     );
 
-    let no_app = Side::build(godot, "no_app", "ours", &[])?;
-    let mut sides = vec![Side::build(godot, "ours", "ours", &[])?];
+    let builder = Builder {
+        godot,
+        is_debug: options.debug,
+    };
+    let no_app = builder.without_app()?;
+    let mut sides = vec![builder.ours()?];
     if !options.alone {
-        sides.push(Side::build(godot, "peer", "peer", &[])?);
-        sides.push(Side::build(
-            godot,
-            "peer_threads",
-            "peer",
-            &["--features", "threads"],
-        )?);
+        sides.extend(builder.peers()?);
     }
 
-    println!(
-        "Median µs with {} items, and the range of {} rounds",
-        options.size, options.rounds
-    );
-    println!("| Workload | Ours | Peer | Peer with threads | Times faster |");
-    println!("| --- | ---: | ---: | ---: | ---: |");
-    for workload in workloads {
-        // The peer takes many seconds for each cycle of this one.
-        let sides = if *workload == "cycle_moved_chain" {
-            &sides[..1]
-        } else {
-            &sides
-        };
-        let mut rounds = vec![Vec::new(); sides.len()];
-        let (mut agreed_proof, mut engine) = (None, 0.0);
-        for _ in 0..options.rounds {
-            engine = match workload.starts_with("cycle") {
-                true => no_app.time(workload, options.size)?.0,
-                false => 0.0,
-            };
-            for (side, times) in sides.iter().zip(&mut rounds) {
-                let (time, proof) = side.time(workload, options.size)?;
-                let agreed = *agreed_proof.get_or_insert(proof);
-                ensure!(proof != 0, "{} did no work in {workload}", side.name);
-                ensure!(
-                    proof == agreed,
-                    "{workload} gives {proof} on {}, but {agreed} before",
-                    side.name
-                );
-                times.push(time - engine);
-            }
-        }
-        let net = if engine > 0.0 {
-            format!(", net of {engine:.0}")
-        } else {
-            String::new()
-        };
-        println!("| {workload}{net} | {} |", row(rounds).join(" | "));
+    let (size, rounds) = (options.size, options.rounds);
+    println!("Median µs with {size} items, and the range of {rounds} rounds");
+    println!("| Workload | Name | Ours | Peer | Peer with threads | Times better |");
+    println!("| --- | --- | ---: | ---: | ---: | ---: |");
+    let mut ratios = Vec::new();
+    for workload in WORKLOADS.iter().filter(|it| it.name.contains(filter)) {
+        let sides = &sides[..if workload.has_peer() { sides.len() } else { 1 }];
+        let row = Row::measure(workload, sides, &no_app, options)?;
+        println!("{row}");
+        ratios.extend(row.ratio().map(|ratio| (workload.title, ratio)));
+    }
+    if let Some(file) = &options.chart {
+        fs::write(file, chart::draw(&ratios, size))?;
     }
     Ok(())
 }
 
-/// A cell for each side, ours first, and then how we compare to the fastest of the others.
-fn row(mut rounds: Vec<Vec<f64>>) -> Vec<String> {
-    rounds
-        .iter_mut()
-        .for_each(|times| times.sort_by(f64::total_cmp));
-    let median = |times: &Vec<f64>| times[times.len() / 2];
-    let cell = |it: &Vec<f64>| format!("{:.0} ({:.0}–{:.0})", median(it), it[0], it[it.len() - 1]);
-    let ratio = rounds[1..]
-        .iter()
-        .map(median)
-        .reduce(f64::min)
-        .map(|peer| peer / median(&rounds[0]));
-    rounds
-        .iter()
-        .map(cell)
-        .chain(ratio.map(|it| format!("{it:.2}")))
-        .collect()
+struct Row<'a> {
+    workload: &'a Workload,
+    /// Ours first.
+    sides: Vec<Figures>,
+    without_app: Figures,
 }
 
-/// An exported game.
-struct Side {
-    name: &'static str,
-    executable: PathBuf,
-}
-
-impl Side {
-    fn build(godot: &Godot, name: &'static str, package: &str, flags: &[&str]) -> Result<Self> {
-        let template = godot.release_template()?;
-        let manifest = format!("bench/{package}/Cargo.toml");
-        let build = [
-            "build",
-            "--release",
-            "--target-dir",
-            "target/bench",
-            "--manifest-path",
-            &manifest,
-        ];
-        workspace::cargo(&[&build, flags].concat())?;
-
-        let output = workspace::root().join("target/bench");
-        let library = output.join(format!("release/{DLL_PREFIX}bench_{package}{DLL_SUFFIX}"));
-        let autoload = match name {
-            "no_app" => "",
-            _ => "[autoload]\nBevyAppSingleton=\"*res://bevy_app.tscn\"\n",
+impl<'a> Row<'a> {
+    fn measure(
+        workload: &'a Workload,
+        sides: &[Side],
+        no_app: &Side,
+        &Options { size, rounds, .. }: &Options,
+    ) -> Result<Self> {
+        let (name, mut agreed) = (workload.name, None);
+        let mut proven = |side: &Side| {
+            let (figure, proof) = side.measure(name, size)?;
+            let (side, agreed) = (side.name, *agreed.get_or_insert(proof));
+            ensure!(proof != 0, "{side} did no work in {name}");
+            ensure!(
+                proof == agreed,
+                "{name} gives {proof} on {side}, but {agreed} before"
+            );
+            Ok(figure)
         };
-        let folder = output.join(name);
-        godot::scaffold(&folder, &library, autoload)?;
-        for file in fs::read_dir(workspace::root().join("bench/godot"))? {
-            let file = file?;
-            fs::copy(file.path(), folder.join(file.file_name()))?;
+        let (mut figures, mut without_app) = (vec![Vec::new(); sides.len()], Vec::new());
+        for _ in 0..rounds {
+            if workload.is_net() {
+                without_app.push(no_app.measure(name, size)?.0);
+            } else if workload.has_gdscript() {
+                without_app.push(proven(no_app)?);
+            }
+            for (side, figures) in sides.iter().zip(&mut figures) {
+                figures.push(proven(side)?);
+            }
         }
-        // The editor writes this for an export, and Godot reports an error without it.
-        fs::write(
-            folder.join(".godot/global_script_class_cache.cfg"),
-            "list=[]\n",
-        )?;
-        // A template refuses `--path`, and runs the project that it lies in.
-        let executable = folder.join(format!("game{EXE_SUFFIX}"));
-        fs::copy(template, &executable)?;
-        Ok(Self { name, executable })
+        let without_app = Figures::new(without_app);
+        if workload.is_net() {
+            (figures.iter_mut().flatten()).for_each(|it| *it -= without_app.median());
+        }
+        Ok(Self {
+            workload,
+            sides: figures.into_iter().map(Figures::new).collect(),
+            without_app,
+        })
     }
 
-    /// The median time in microseconds, and a number that shows what work was done.
-    fn time(&self, workload: &str, size: u32) -> Result<(f64, i64)> {
-        let mut game = Command::new(&self.executable);
-        game.current_dir(self.executable.with_file_name(""));
-        game.env("WORKLOAD", workload).env("SIZE", size.to_string());
-        let output =
-            godot::play(game).with_context(|| format!("{workload} failed on {}", self.name))?;
-        let result = output
-            .lines()
-            .find_map(|line| line.strip_prefix("result ")?.split_once(' '));
-        let (time, proof) =
-            result.with_context(|| format!("{workload} gave no result:\n{output}"))?;
-        Ok((time.parse()?, proof.parse()?))
+    /// How we compare to the best of the others.
+    fn ratio(&self) -> Option<f64> {
+        let best = self.sides[1..].iter().map(Figures::median).reduce(f64::min);
+        best.map(|peer| peer / self.sides[0].median())
+    }
+}
+
+impl fmt::Display for Row<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "| {}", self.workload.title)?;
+        if self.workload.is_net() {
+            write!(f, ", net of {:.0}", self.without_app.median())?;
+        } else if self.workload.has_gdscript() {
+            write!(f, "; in GDScript {:.0}", self.without_app.median())?;
+        }
+        write!(f, " | `{}` |", self.workload.name)?;
+        for side in &self.sides {
+            write!(f, " {side:.0} |")?;
+        }
+        match self.ratio() {
+            Some(ratio) => write!(f, " {ratio:.2} |"),
+            None => write!(f, " | | |"),
+        }
+    }
+}
+
+/// One for each round, in order of size. They show as the median and the range.
+struct Figures(Vec<f64>);
+
+impl Figures {
+    fn new(mut figures: Vec<f64>) -> Self {
+        figures.sort_by(f64::total_cmp);
+        Self(figures)
+    }
+
+    fn median(&self) -> f64 {
+        self.0[self.0.len() / 2]
+    }
+}
+
+impl fmt::Display for Figures {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let (median, digits) = (self.median(), f.precision().unwrap_or_default());
+        match self.0[..] {
+            [low, .., high] => write!(f, "{median:.digits$} ({low:.digits$}–{high:.digits$})"),
+            _ => write!(f, "{median:.digits$}"),
+        }
     }
 }

@@ -31,6 +31,10 @@ impl Godot {
         Ok(command)
     }
 
+    pub fn executable(&self) -> &Path {
+        &self.0
+    }
+
     /// The executable of an exported game, which has none of the editor's checks.
     pub fn release_template(&self) -> Result<PathBuf> {
         let beside = || self.0.with_file_name(debian::TEMPLATE);

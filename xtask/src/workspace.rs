@@ -1,7 +1,8 @@
-//! Running Cargo on this workspace.
+//! Running Cargo.
 
 use std::{
     env,
+    ffi::OsStr,
     path::{Path, PathBuf},
     process::Command,
 };
@@ -20,21 +21,44 @@ pub fn build_libraries(flags: &[&str]) -> Result<()> {
     cargo(&[&["build", "--workspace", "--lib", "--examples"], flags].concat())
 }
 
+/// Runs Cargo on this workspace.
 pub fn cargo(arguments: &[&str]) -> Result<()> {
-    let mut cargo = Command::new(env!("CARGO"));
     // The `.gdextension` files look for their libraries in this folder.
-    cargo
+    Cargo::new(&root(), &root().join("target"))
         .args(arguments)
-        .current_dir(root())
-        .env("CARGO_TARGET_DIR", root().join("target"));
-    // These describe xtask itself, and make build scripts that watch them run again.
-    for (name, _) in env::vars_os() {
-        let text = name.to_string_lossy();
-        if text.starts_with("CARGO_PKG_") || text.starts_with("CARGO_MANIFEST_") {
-            cargo.env_remove(name);
+        .run()
+}
+
+pub struct Cargo(Command);
+
+impl Cargo {
+    pub fn new(folder: &Path, target: &Path) -> Self {
+        let mut cargo = Command::new(env!("CARGO"));
+        cargo.current_dir(folder).env("CARGO_TARGET_DIR", target);
+        // These describe xtask itself, and make build scripts that watch them run again.
+        for (name, _) in env::vars_os() {
+            let text = name.to_string_lossy();
+            if text.starts_with("CARGO_PKG_") || text.starts_with("CARGO_MANIFEST_") {
+                cargo.env_remove(name);
+            }
         }
+        Self(cargo)
     }
-    let status = cargo.status().context("could not run Cargo")?;
-    ensure!(status.success(), "`cargo {}` failed", arguments.join(" "));
-    Ok(())
+
+    pub fn args(mut self, arguments: &[&str]) -> Self {
+        self.0.args(arguments);
+        self
+    }
+
+    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.0.env(name, value);
+        self
+    }
+
+    pub fn run(mut self) -> Result<()> {
+        let status = self.0.status().context("could not run Cargo")?;
+        let arguments: Vec<_> = self.0.get_args().map(OsStr::to_string_lossy).collect();
+        ensure!(status.success(), "`cargo {}` failed", arguments.join(" "));
+        Ok(())
+    }
 }

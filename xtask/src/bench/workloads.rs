@@ -1,0 +1,69 @@
+//! What is measured. Each has a function of its name in `bench/godot/workloads.gd`.
+
+pub struct Workload {
+    pub name: &'static str,
+    pub title: &'static str,
+}
+
+impl Workload {
+    /// These create nodes, which is Godot's cost, so a run without an app is subtracted.
+    pub fn is_net(&self) -> bool {
+        self.name.starts_with("cycle") || ["startup", "memory"].contains(&self.name)
+    }
+
+    /// The peer takes many seconds for each cycle of a deep chain.
+    pub fn has_peer(&self) -> bool {
+        self.name != "cycle_moved_chain"
+    }
+
+    /// Without an app, the script plays the same game.
+    pub fn has_gdscript(&self) -> bool {
+        self.name.starts_with("game_loop")
+    }
+}
+
+macro_rules! workloads {
+    ($($name:ident: $title:literal,)*) => {
+        pub const WORKLOADS: &[Workload] = &[$(Workload { name: stringify!($name), title: $title }),*];
+    };
+}
+
+workloads! {
+    game_loop: "Agents that steer, die and respawn",
+    game_loop_avoiding: "Agents that also avoid eight obstacles",
+    idle: "Mirrored sprites, nothing changes",
+    startup: "Start with a level of sprites",
+    memory: "Bytes for each mirrored sprite",
+    cycle_sprites: "Add, mirror and free sprites",
+    cycle_generated: "Add, mirror and free a generated class",
+    cycle_carriers: "Add, mirror and free sprites with carriers",
+    cycle_moved_groups: "Add, reparent and free nodes",
+    cycle_moved_siblings: "Add, reparent and free siblings",
+    cycle_moved_chain: "Add, reparent and free a deep chain",
+    cycle_spawn: "Spawn scenes of three nodes",
+    sync_idle: "Two-way fields, unchanged",
+    sync_script_few: "Two-way fields, a script changes 1%",
+    sync_bevy_all: "Two-way fields, Bevy changes all",
+    sync_strings: "Two-way strings, a script changes 1%",
+    sync_converters: "Converted fields, a script changes 1%",
+    sync_many_classes: "Eight classes of four fields, 2% change",
+    sync_hand_written: "A hand-written class, a script changes 1%",
+    sync_to_godot: "One-way fields, Bevy changes 10%",
+    bind_few: "Bound native properties, 1% change",
+    send_rust: "Ten times as many events from Rust",
+    send_rust_bound: "The same, with one bind of the app",
+    send_threads: "Ten times as many events from four threads",
+    send_int: "Events from GDScript, an int",
+    send_batch: "Events from GDScript, ints in one call",
+    send_dictionary: "Events from GDScript, a dictionary",
+    send_aimed: "Events from GDScript, aimed at nodes",
+    signal_to_bevy: "Signal emissions, observed in Bevy",
+    signal_to_script: "Bevy's events, heard by a script",
+    try_get: "A getter on each node, through try_get",
+    with_node: "A getter on each node, through with",
+    move_2d: "Move 2D nodes, one-way",
+    move_3d: "Move 3D nodes, one-way",
+    move_2d_two_way: "Move 2D nodes, two-way",
+    move_2d_defaults: "Move 2D nodes, each side's default mode",
+    read_2d: "Read back 2D transforms, 1% change",
+}
