@@ -21,6 +21,7 @@ use godot::{
     prelude::*,
 };
 
+pub use clock::is_paused;
 pub use host::GodotHost;
 use runner::Runner;
 pub use script_side::EventHandler;

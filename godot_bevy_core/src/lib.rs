@@ -15,10 +15,12 @@
 //! | put components on new entities | [`MirrorAppExt::add_node_initializer`] |
 //! | take nodes that get no entity | [`MirrorAppExt::claim_class`] |
 //! | give a node an entity of your own | [`GodotNodeHandle`] and [`AwaitsNode`] |
+//! | bring things into a frame in a known order | [`IntakeSet`] |
 //! | write to nodes in a known order | [`NodeWriteSet`] |
 //! | reach nodes quickly | [`GodotAccess`], or [`HeldNode`]s in an [`EntityTable`], with [`Liveness`] |
 //! | talk to scripts | [`GodotHost::set_event_handler`] and [`GodotHost::publish`] |
 //! | set up each app from a macro | [`AppRegistration`] |
+//! | see what frames cost | [`FrameProfile`] |
 //! | tell the user of a problem | [`report`] |
 
 mod access;
@@ -31,12 +33,13 @@ pub mod mapping;
 mod math;
 mod mirror;
 mod plugin;
+mod profile;
 mod removals;
 pub mod report;
 mod resource_handle;
 
 pub use access::{GodotAccess, NodeAccessError};
-pub use app::{AppError, BevyApp, EventHandler, GodotHost, set_app_builder};
+pub use app::{AppError, BevyApp, EventHandler, GodotHost, is_paused, set_app_builder};
 pub use entity_table::EntityTable;
 pub use godot_bevy_derive::{BevyComponents, GodotNode, bevy_app};
 pub use held_node::{EngineClass, HeldNode};
@@ -44,9 +47,10 @@ pub use math::{IntoBevy, IntoGodot};
 pub use mirror::{
     AwaitsNode, ChildSet, Claim, Claimant, Claims, EXCLUDE_META, EndOfFirst, GodotChildOf,
     GodotChildren, GodotNodeHandle, Groups, IsA, IsNotA, Liveness, MirrorAppExt, NewEntity,
-    NodeEntityIndex, ProtectedNodeEntity, SceneTreeMessage, SceneTreeSet,
+    NodeEntityIndex, ProtectedNodeEntity, SceneTreeMessage, SceneTreeSet, mirror_now, node_class,
 };
-pub use plugin::{AppRegistration, GodotBasePlugin, NodeWriteSet};
+pub use plugin::{AppRegistration, GodotBasePlugin, IntakeSet, NodeWriteSet};
+pub use profile::FrameProfile;
 pub use removals::Removals;
 pub use resource_handle::GodotResourceHandle;
 

@@ -22,7 +22,7 @@ use bevy_time::TimeSystems;
 use godot::prelude::*;
 
 pub use claims::{Claim, Claimant, Claims};
-pub use classes::MirrorAppExt;
+pub use classes::{MirrorAppExt, node_class};
 pub(crate) use components::Mirrored;
 pub use components::{AwaitsNode, Groups, ProtectedNodeEntity};
 pub(crate) use departures::forget_freed_nodes;
@@ -109,6 +109,19 @@ pub(crate) fn install(app: &mut App) {
         );
     let mut order = app.world_mut().resource_mut::<MainScheduleOrder>();
     order.insert_after(First, EndOfFirst);
+}
+
+/// If `node` has entered the tree since `First`, brings the whole mirror up to date ahead of time.
+///
+/// This is for a feature that must name the node's entity in the middle of a frame.
+pub fn mirror_now(world: &mut World, node: GodotNodeHandle) {
+    let id = node.instance_id();
+    let watcher = world.get_non_send::<watcher::Watcher>();
+    if watcher.is_some_and(|it| it.journal.has_moved(id))
+        && world.resource::<NodeEntityIndex>().get(id).is_none()
+    {
+        batch::apply(world);
+    }
 }
 
 /// Mirrors the tree as it stands, and follows it from here on.

@@ -1,10 +1,10 @@
 //! The plugin that every feature builds on.
 
-use bevy_app::{App, Plugin, PostUpdate, TaskPoolPlugin};
+use bevy_app::{App, First, FixedFirst, Plugin, PostUpdate, TaskPoolPlugin};
 use bevy_ecs::prelude::*;
 use bevy_time::TimePlugin;
 
-use crate::{GodotHost, access::NodeCache, mirror};
+use crate::{GodotHost, SceneTreeSet, access::NodeCache, mirror};
 
 /// Installs the scene-tree mirror, [`GodotAccess`](crate::GodotAccess) and the mappings of
 /// derived classes.
@@ -24,6 +24,12 @@ impl Plugin for GodotBasePlugin {
             PostUpdate,
             (NodeWriteSet::Placement, NodeWriteSet::Properties).chain(),
         );
+        let intake = || {
+            use IntakeSet::{Edits, Events, Physics, State};
+            (State, Physics, Events, Edits).chain()
+        };
+        app.configure_sets(First, intake().after(SceneTreeSet::Apply))
+            .configure_sets(FixedFirst, intake());
         mirror::install(app);
         for registration in inventory::iter::<AppRegistration> {
             (registration.0)(app);
@@ -36,6 +42,20 @@ impl Plugin for GodotBasePlugin {
     fn is_unique(&self) -> bool {
         false
     }
+}
+
+/// In `First`, after [`SceneTreeSet::Apply`], and in `FixedFirst`: gives features that know nothing
+/// of each other an order in which to bring things in.
+#[derive(SystemSet, Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum IntakeSet {
+    /// What observers may read, such as input.
+    State,
+    /// What the last physics step has found.
+    Physics,
+    /// Events and signals.
+    Events,
+    /// Changes that tools make, which have the last word.
+    Edits,
 }
 
 /// In `PostUpdate`: gives features that know nothing of each other an order in which to write to

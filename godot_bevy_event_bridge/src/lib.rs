@@ -30,7 +30,7 @@ mod sender;
 
 use bevy_app::prelude::*;
 use bevy_ecs::prelude::*;
-use godot_bevy_core::{GodotBasePlugin, GodotHost, SceneTreeSet};
+use godot_bevy_core::{GodotBasePlugin, GodotHost, IntakeSet};
 
 pub use app_ext::EventBridgeAppExt;
 pub use decode::decode;
@@ -78,7 +78,7 @@ impl Plugin for EventQueuePlugin {
         if !app.is_plugin_added::<Self>() {
             app.add_plugins(GodotBasePlugin)
                 .init_resource::<GodotEventSender>()
-                .configure_sets(First, EventBridgeSet::Drain.after(SceneTreeSet::Apply))
+                .configure_sets(First, EventBridgeSet::Drain.in_set(IntakeSet::Events))
                 .add_systems(First, sender::drain.in_set(EventBridgeSet::Drain));
         }
     }

@@ -8,7 +8,7 @@ use std::{
 
 use bevy_ecs::prelude::*;
 use godot::prelude::*;
-use godot_bevy_core::{BevyApp, GodotNodeHandle, report};
+use godot_bevy_core::{BevyApp, FrameProfile, GodotNodeHandle, report};
 // Under contention it backs off, where the standard one hands the lock over for each event.
 use parking_lot::{Mutex, MutexGuard};
 
@@ -169,5 +169,6 @@ pub(crate) fn drain(world: &mut World, mut batch: Local<Queue>) {
     swap(&mut channel.queue, &mut batch);
     channel.has_overflowed = false;
     drop(channel);
+    FrameProfile::count_events(world, batch.len());
     batch.trigger_all(world);
 }

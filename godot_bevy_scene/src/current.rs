@@ -14,7 +14,7 @@ pub struct CurrentSceneReady {
     pub entity: Entity,
 }
 
-/// Changes the current scene from a system.
+/// Changes or pauses the current scene from a system.
 ///
 /// The old scene leaves the tree when the command is applied, and the new one enters at the end of
 /// the frame. [`CurrentSceneReady`] follows at the end of the next `First`.
@@ -25,6 +25,9 @@ pub trait SceneCommandsExt {
 
     /// Starts the current scene afresh.
     fn reload_scene(&mut self);
+
+    /// Pauses or resumes the scene tree, and with it Bevy's fixed schedules and virtual time.
+    fn set_tree_paused(&mut self, is_paused: bool);
 }
 
 impl SceneCommandsExt for Commands<'_, '_> {
@@ -62,6 +65,14 @@ impl SceneCommandsExt for Commands<'_, '_> {
                 Some(_) => _ = tree.reload_current_scene(),
                 // A change is under way, so the scene starts afresh anyway.
                 None => {}
+            }
+        });
+    }
+
+    fn set_tree_paused(&mut self, is_paused: bool) {
+        self.queue(move |world: &mut World| {
+            if let Some(host) = world.get_non_send::<GodotHost>() {
+                host.tree().set_pause(is_paused);
             }
         });
     }

@@ -7,9 +7,16 @@ use bevy_ecs::{message::message_update_system, prelude::*, schedule::ScheduleCle
 use bevy_time::{Fixed, Real, Time, TimeSystems, Virtual, time_system, update_virtual_time};
 use godot::{classes::Engine, prelude::*};
 
+use super::GodotHost;
+
+/// Whether the scene tree or `Time<Virtual>` is paused. Then no fixed step runs.
+pub fn is_paused(world: &World) -> bool {
+    let host = world.get_non_send::<GodotHost>();
+    host.is_some_and(|it| it.tree.is_paused()) || world.resource::<Time<Virtual>>().is_paused()
+}
+
 pub(super) struct Clock {
     engine: Gd<Engine>,
-    tree: Gd<SceneTree>,
     /// The rates on which both sides last agreed. Whichever differs from them has been changed.
     time_scale: f64,
     tick_rate: i32,
@@ -17,7 +24,7 @@ pub(super) struct Clock {
 
 impl Clock {
     /// Starts Bevy's clocks at Godot's rates, so that any other rate is the game's choice.
-    pub fn new(world: &mut World, tree: Gd<SceneTree>) -> Self {
+    pub fn new(world: &mut World) -> Self {
         let engine = Engine::singleton();
         let tick_rate = engine.get_physics_ticks_per_second();
         world.init_resource::<Time>();
@@ -26,7 +33,6 @@ impl Clock {
         world.insert_resource(Time::<Fixed>::from_duration(timestep(tick_rate)));
         let mut clock = Self {
             engine,
-            tree,
             time_scale: 1.0,
             tick_rate,
         };
@@ -48,10 +54,6 @@ impl Clock {
         });
     }
 
-    pub fn is_paused(&self, world: &World) -> bool {
-        self.tree.is_paused() || world.resource::<Time<Virtual>>().is_paused()
-    }
-
     /// Runs `step` with `Time` reading as `Time<Fixed>`.
     pub fn fixed_step(&self, world: &mut World, delta: f64, step: impl FnOnce(&mut World)) {
         let mut fixed = world.resource_mut::<Time<Fixed>>();
@@ -62,7 +64,7 @@ impl Clock {
     }
 
     pub fn advance_virtual(&self, world: &mut World, delta: f64) {
-        let is_paused = self.is_paused(world);
+        let is_paused = is_paused(world);
         let mut clock = world.resource_mut::<Time<Virtual>>();
         let speed = clock.relative_speed_f64();
         // Only Bevy's update can set the effective speed. It gets no time to add, because Godot's

@@ -8,7 +8,7 @@ use bevy_ecs::{
     prelude::*,
     schedule::{
         ConditionWithAccess, FlattenedDependencies, NodeId, ScheduleBuildError, ScheduleBuildPass,
-        ScheduleGraph, SystemKey, SystemSetKey, graph::DiGraph,
+        ScheduleGraph, ScheduleLabel, SystemKey, SystemSetKey, graph::DiGraph,
     },
 };
 use bevy_platform::{
@@ -17,6 +17,8 @@ use bevy_platform::{
 };
 use bevy_time::run_fixed_main_schedule;
 use indexmap::IndexSet;
+
+use crate::FrameProfile;
 
 #[derive(Resource, Clone, Copy, PartialEq)]
 pub(super) enum Half {
@@ -34,7 +36,7 @@ pub(super) fn split(world: &mut World) {
 
 pub(super) fn run(world: &mut World, half: Half) {
     *world.resource_mut::<Half>() = half;
-    world.run_schedule(RunFixedMainLoop);
+    FrameProfile::run_schedule(world, RunFixedMainLoop.intern());
 }
 
 #[derive(Debug, Default)]

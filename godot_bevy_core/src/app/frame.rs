@@ -8,10 +8,10 @@ use bevy_ecs::{
 
 use super::{
     GodotHost,
-    clock::Clock,
+    clock::{Clock, is_paused},
     fixed_loop::{self, Half},
 };
-use crate::mirror;
+use crate::{FrameProfile, mirror};
 
 pub(super) struct Game {
     pub app: App,
@@ -39,7 +39,7 @@ impl Game {
     pub fn physics_step(&mut self, delta: f64) {
         self.open_frame();
         let world = self.app.world_mut();
-        if self.clock.is_paused(world) {
+        if is_paused(world) {
             return;
         }
         mirror::forget_freed_nodes(world);
@@ -65,6 +65,7 @@ impl Game {
             run(world, label);
         }
         self.clock.agree_on_rates(world);
+        FrameProfile::count_frame(world);
         if exit.is_none()
             && let Some(late_exit) = self.app.should_exit()
         {
@@ -131,7 +132,7 @@ impl Game {
 /// next to no work.
 fn use_one_thread_where_more_cannot_help(world: &mut World) {
     let is_housekeeping = |name: &str| {
-        ["bevy_app::", "bevy_ecs::", "bevy_time::"]
+        ["bevy_app::", "bevy_ecs::", "bevy_input::", "bevy_time::"]
             .iter()
             .any(|it| name.starts_with(it))
     };
@@ -148,8 +149,7 @@ fn use_one_thread_where_more_cannot_help(world: &mut World) {
 }
 
 fn run(world: &mut World, label: impl ScheduleLabel) {
-    // A schedule to which no system was added does not exist.
-    let _ = world.try_run_schedule(label);
+    FrameProfile::run_schedule(world, label.intern());
 }
 
 fn around_fixed_loop(

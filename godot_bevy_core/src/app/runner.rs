@@ -93,7 +93,7 @@ impl Runner {
         self.contain(node, |stage| {
             let tree = scene_tree().expect("BevyApp needs a SceneTree as the main loop");
             let mut app = App::new();
-            let clock = Clock::new(app.world_mut(), tree.clone());
+            let clock = Clock::new(app.world_mut());
             app.insert_non_send(GodotHost {
                 node: node.clone(),
                 tree,

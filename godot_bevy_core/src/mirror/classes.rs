@@ -7,7 +7,7 @@ use bevy_ecs::{component::ComponentId, prelude::*};
 use bevy_platform::collections::HashMap;
 use godot::{classes::ClassDb, meta::ClassId, prelude::*};
 
-use super::{Claimant, NewEntity, claims::ErasedClaimant, components::LastGroups};
+use super::{Claimant, Mirrored, NewEntity, claims::ErasedClaimant, components::LastGroups};
 use crate::{BevyApp, report};
 
 /// Lets a plugin decide what becomes of the nodes of a class.
@@ -67,6 +67,16 @@ impl MirrorAppExt for App {
         });
         self
     }
+}
+
+/// The class of the node that `entity` mirrors. This takes no engine call.
+pub fn node_class(world: &World, entity: Entity) -> Option<&str> {
+    let ClassIndex(class) = world
+        .get::<Mirrored>(entity)
+        .filter(|it| !it.has_ended)?
+        .class;
+    let plan = &world.get_non_send::<Classes>()?.plans[usize::from(class)];
+    plan.lineage.last().map(String::as_str)
 }
 
 type Initializer = Rc<dyn Fn(&Gd<Node>, &mut NewEntity)>;
