@@ -26,6 +26,8 @@ pub use godot_bevy_attachable as attachable;
 pub use godot_bevy_core::*;
 #[cfg(feature = "event_bridge")]
 pub use godot_bevy_event_bridge::{self as event_bridge, send_event};
+#[cfg(feature = "inspector")]
+pub use godot_bevy_inspector as inspector;
 #[cfg(feature = "property_sync")]
 pub use godot_bevy_property_sync as property_sync;
 #[cfg(feature = "scene")]
@@ -42,6 +44,8 @@ pub mod prelude {
     pub use godot_bevy_core::prelude::*;
     #[cfg(feature = "event_bridge")]
     pub use godot_bevy_event_bridge::prelude::*;
+    #[cfg(feature = "inspector")]
+    pub use godot_bevy_inspector::prelude::*;
     #[cfg(feature = "property_sync")]
     pub use godot_bevy_property_sync::prelude::*;
     #[cfg(feature = "scene")]
@@ -85,6 +89,8 @@ impl PluginGroup for GodotDefaultPlugins {
         let group = group.add(transform::TransformSyncPlugin::default());
         #[cfg(feature = "scene")]
         let group = group.add(scene::GodotScenePlugin);
+        #[cfg(feature = "inspector")]
+        let group = group.add(inspector::InspectorPlugin);
         group
     }
 }

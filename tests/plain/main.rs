@@ -1,5 +1,6 @@
 //! The tests that need no engine. Those that do are in `itest/`.
 
+mod inspector;
 mod plain_app;
 mod structure;
 

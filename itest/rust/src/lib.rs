@@ -4,6 +4,7 @@ mod carriers;
 mod events;
 mod frame;
 mod grammar;
+mod inspector;
 mod lifetime;
 mod mirror;
 mod scenes;

@@ -4,7 +4,7 @@ mod heap;
 mod model_check;
 
 use std::{
-    process::Command,
+    process::{Child, Command, Stdio},
     sync::{Arc, Mutex},
 };
 
@@ -171,15 +171,26 @@ impl TestExt for TestContext {
 
 /// Runs an ignored test in a Godot of its own, and returns the exit code and all output.
 pub fn run_in_child_process(test: &str, flags: &[&str]) -> (Option<i32>, String) {
+    wait_for(start_child_process(test, flags))
+}
+
+pub fn start_child_process(test: &str, flags: &[&str]) -> Child {
     let project = ProjectSettings::singleton()
         .globalize_path("res://")
         .to_string();
-    let output = Command::new(Os::singleton().get_executable_path().to_string())
+    Command::new(Os::singleton().get_executable_path().to_string())
         .args(["--headless", "--fixed-fps", "60", "--path", &project])
         .args(flags)
         .args(["--", test])
-        .output()
-        .unwrap();
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap()
+}
+
+pub fn wait_for(child: Child) -> (Option<i32>, String) {
+    let output = child.wait_with_output().unwrap();
     let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
     (output.status.code(), text)
 }

@@ -1,0 +1,157 @@
+//! The components of the selected entity, as lists of fields.
+
+use bevy_ecs::{component::ComponentInfo, prelude::*, resource::IsResource};
+use bevy_reflect::{PartialReflect, ReflectRef};
+use godot_bevy_core::{Groups, node_class};
+
+use super::{editing, listing, text::clipped, values};
+use crate::protocol::{ComponentView, Details, Field, Step, Value};
+
+const MOST_FIELDS: usize = 500;
+const MOST_ELEMENTS: usize = 50;
+const DEEPEST: usize = 8;
+
+pub(super) fn of(world: &World, entity: Entity) -> Option<Details> {
+    let marker = world.component_id::<IsResource>();
+    let components = world.inspect_entity(entity).ok()?;
+    let mut components: Vec<_> = components.filter(|it| Some(it.id()) != marker).collect();
+    // The game's own come first.
+    components.sort_by_cached_key(|it| {
+        let is_library = ["bevy_", "godot_bevy_"].map(|prefix| it.name().starts_with(prefix));
+        (
+            is_library[1],
+            is_library[0],
+            listing::component_name(world, it.id()),
+        )
+    });
+
+    let mut budget = MOST_FIELDS;
+    let view = |info| component(world, entity, info, &mut budget);
+    let name = listing::name(world, entity);
+    Some(Details {
+        entity: entity.to_bits(),
+        title: match node_class(world, entity) {
+            Some(class) => format!("{name}: {class}, entity {entity}"),
+            None => format!("{name}: entity {entity}"),
+        },
+        components: components.into_iter().map(view).collect(),
+    })
+}
+
+fn component(
+    world: &World,
+    entity: Entity,
+    info: &ComponentInfo,
+    budget: &mut usize,
+) -> ComponentView {
+    let reflected = (info.type_id()).and_then(|id| world.get_reflect(entity, id).ok());
+    let mut fields = Fields {
+        found: Vec::new(),
+        path: Vec::new(),
+        budget,
+        is_cut: false,
+    };
+    let lock = editing::lock(world, entity, info);
+    let note = match reflected {
+        Some(value) => {
+            fields.add(value.as_partial_reflect());
+            let cut = fields.is_cut.then(|| "too large to show in full".into());
+            lock.as_ref().map(ToString::to_string).or(cut)
+        }
+        None if info.name().starts_with("godot_bevy_") => summary(world, entity, info),
+        // A marker has nothing more to show.
+        None if info.layout().size() == 0 => None,
+        None if info.name().contains('<') => {
+            Some("derive `Reflect`, and call `register_type` for it, to see its fields".into())
+        }
+        None => Some("derive `Reflect` to see its fields".into()),
+    };
+    ComponentView {
+        id: info.id().index(),
+        name: listing::component_name(world, info.id()),
+        note: note.unwrap_or_default(),
+        is_editable: lock.is_none(),
+        fields: fields.found,
+    }
+}
+
+/// The core does without `bevy_reflect`.
+fn summary(world: &World, entity: Entity, info: &ComponentInfo) -> Option<String> {
+    let is_groups = world.component_id::<Groups>() == Some(info.id());
+    let groups = world.get::<Groups>(entity).filter(|_| is_groups)?;
+    Some(clipped(groups.iter().collect::<Vec<_>>().join(", "), 200))
+}
+
+struct Fields<'a> {
+    found: Vec<Field>,
+    path: Vec<Step>,
+    budget: &'a mut usize,
+    is_cut: bool,
+}
+
+impl Fields<'_> {
+    fn add(&mut self, value: &dyn PartialReflect) {
+        if let Some(leaf) = values::read(value) {
+            return self.push(leaf);
+        }
+        let step = |name: Option<&str>, index| match name {
+            Some(name) => Step::Field(name.into()),
+            None => Step::Position(index),
+        };
+        match value.reflect_ref() {
+            ReflectRef::Struct(it) => self.add_parts(
+                None,
+                (0..it.field_len()).filter_map(|i| Some((step(it.name_at(i), i), it.field_at(i)?))),
+            ),
+            ReflectRef::TupleStruct(it) => {
+                self.add_parts(None, (0..).map(Step::Position).zip(it.iter_fields()));
+            }
+            ReflectRef::Tuple(it) => {
+                self.add_parts(None, (0..).map(Step::Position).zip(it.iter_fields()));
+            }
+            ReflectRef::List(it) => self.add_elements(it.len(), it.iter()),
+            ReflectRef::Array(it) => self.add_elements(it.len(), it.iter()),
+            ReflectRef::Enum(it) => {
+                let fields = it.iter_fields().enumerate();
+                let fields = fields.map(|(i, field)| (step(field.name(), i), field.value()));
+                self.add_parts(Some(values::choice(it)), fields);
+            }
+            _ => self.push(values::shown(format_args!("{value:?}"))),
+        }
+    }
+
+    fn add_elements<'v>(&mut self, len: usize, all: impl Iterator<Item = &'v dyn PartialReflect>) {
+        self.is_cut |= len > MOST_ELEMENTS;
+        let heading = Value::Shown(format!("length {len}"));
+        self.add_parts(
+            Some(heading),
+            (0..MOST_ELEMENTS).map(Step::Element).zip(all),
+        );
+    }
+
+    fn add_parts<'v>(
+        &mut self,
+        heading: Option<Value>,
+        parts: impl Iterator<Item = (Step, &'v dyn PartialReflect)>,
+    ) {
+        // The component's own name heads its fields.
+        if heading.is_some() || !self.path.is_empty() {
+            self.push(heading.unwrap_or(Value::Shown(String::new())));
+        }
+        for (step, part) in parts {
+            if *self.budget == 0 || self.path.len() == DEEPEST {
+                self.is_cut = true;
+                return;
+            }
+            self.path.push(step);
+            self.add(part);
+            self.path.pop();
+        }
+    }
+
+    fn push(&mut self, value: Value) {
+        *self.budget = self.budget.saturating_sub(1);
+        let path = self.path.clone();
+        self.found.push(Field { path, value });
+    }
+}

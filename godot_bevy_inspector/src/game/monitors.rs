@@ -1,0 +1,85 @@
+//! The Bevy section of Godot's performance monitors.
+
+use std::{
+    cell::Cell,
+    mem::take,
+    rc::Rc,
+    time::{Duration, Instant},
+};
+
+use bevy_app::App;
+use bevy_ecs::prelude::*;
+use bevy_platform::collections::HashMap;
+use godot::{classes::Performance, prelude::*};
+use godot_bevy_core::{FrameProfile, GodotHost};
+
+use super::{channel::Line, listing};
+
+/// Godot reads its monitors once a second.
+const PERIOD: Duration = Duration::from_millis(500);
+
+/// A non-send resource.
+struct Monitors {
+    section: String,
+    values: HashMap<String, Rc<Cell<f64>>>,
+    updated: Option<Instant>,
+}
+
+pub(super) fn install(app: &mut App) {
+    let world = app.world();
+    let section = match world.non_send::<Line>().is_alone() {
+        true => "Bevy".into(),
+        false => format!(
+            "Bevy {}",
+            world.non_send::<GodotHost>().node().instance_id()
+        ),
+    };
+    app.insert_non_send(Monitors {
+        section,
+        values: HashMap::new(),
+        updated: None,
+    });
+}
+
+pub(super) fn update(world: &mut World) {
+    let mut monitors = world.non_send_mut::<Monitors>();
+    if monitors.updated.is_some_and(|it| it.elapsed() < PERIOD) {
+        return;
+    }
+    monitors.updated = Some(Instant::now());
+    // It is first inserted here, which leaves the start-up schedules out.
+    let profile = take(&mut *world.get_resource_or_init::<FrameProfile>());
+    let entities = listing::game_entity_count(world);
+
+    let mut monitors = world.non_send_mut::<Monitors>();
+    monitors.values.values().for_each(|value| value.set(0.0));
+    let frames = profile.frames.max(1) as f64;
+    monitors.set("Entities", entities as f64);
+    monitors.set("Events a frame", profile.events as f64 / frames);
+    for (label, time) in profile.schedules {
+        let milliseconds = time.as_secs_f64() * 1000.0 / frames;
+        monitors.set(&format!("{label:?} (ms)"), milliseconds);
+    }
+}
+
+impl Monitors {
+    fn set(&mut self, name: &str, value: f64) {
+        let id = format!("{}/{}", self.section, name.replace('/', " "));
+        let cell = self.values.entry(id).or_insert_with_key(|id| {
+            let cell = Rc::<Cell<f64>>::default();
+            let shown = cell.clone();
+            let read = Callable::from_fn("bevy_monitor", move |_| shown.get());
+            Performance::singleton().add_custom_monitor(id, &read);
+            cell
+        });
+        cell.set(value);
+    }
+}
+
+impl Drop for Monitors {
+    fn drop(&mut self) {
+        for id in self.values.keys() {
+            Performance::singleton().remove_custom_monitor(id);
+        }
+    }
+}
