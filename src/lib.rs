@@ -23,9 +23,13 @@ use bevy_app::{PluginGroup, PluginGroupBuilder};
 
 #[cfg(feature = "attachable")]
 pub use godot_bevy_attachable as attachable;
+#[cfg(feature = "collisions")]
+pub use godot_bevy_collisions as collisions;
 pub use godot_bevy_core::*;
 #[cfg(feature = "event_bridge")]
 pub use godot_bevy_event_bridge::{self as event_bridge, send_event};
+#[cfg(feature = "input")]
+pub use godot_bevy_input as input;
 #[cfg(feature = "inspector")]
 pub use godot_bevy_inspector as inspector;
 #[cfg(feature = "property_sync")]
@@ -41,9 +45,13 @@ pub use godot_bevy_transform as transform;
 pub mod prelude {
     #[cfg(feature = "attachable")]
     pub use godot_bevy_attachable::prelude::*;
+    #[cfg(feature = "collisions")]
+    pub use godot_bevy_collisions::prelude::*;
     pub use godot_bevy_core::prelude::*;
     #[cfg(feature = "event_bridge")]
     pub use godot_bevy_event_bridge::prelude::*;
+    #[cfg(feature = "input")]
+    pub use godot_bevy_input::prelude::*;
     #[cfg(feature = "inspector")]
     pub use godot_bevy_inspector::prelude::*;
     #[cfg(feature = "property_sync")]
@@ -89,6 +97,10 @@ impl PluginGroup for GodotDefaultPlugins {
         let group = group.add(transform::TransformSyncPlugin::default());
         #[cfg(feature = "scene")]
         let group = group.add(scene::GodotScenePlugin);
+        #[cfg(feature = "input")]
+        let group = group.add(input::GodotInputPlugin);
+        #[cfg(feature = "collisions")]
+        let group = group.add(collisions::GodotCollisionsPlugin);
         #[cfg(feature = "inspector")]
         let group = group.add(inspector::InspectorPlugin);
         group

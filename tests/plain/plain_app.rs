@@ -33,7 +33,10 @@ fn listen(app: &mut App) -> GodotEventSender {
 
 #[test]
 fn each_plugin_works_alone_and_the_core_may_come_twice() {
-    let adders: [fn(&mut App) -> &mut App; 6] = [
+    let adders: [fn(&mut App) -> &mut App; 9] = [
+        |app| app.add_plugins(GodotInputPlugin),
+        |app| app.add_plugins(GodotCollisionsPlugin),
+        |app| app.add_plugins(InspectorPlugin),
         |app| app.add_plugins(PropertySyncPlugin),
         |app| app.add_plugins(EventBridgePlugin),
         |app| app.add_plugins(AttachablePlugin),

@@ -1,9 +1,11 @@
 //! The tests that run inside Godot: `cargo xtask godot-test [FILTER]`.
 
 mod carriers;
+mod collisions;
 mod events;
 mod frame;
 mod grammar;
+mod input;
 mod inspector;
 mod lifetime;
 mod mirror;

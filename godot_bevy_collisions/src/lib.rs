@@ -1,0 +1,99 @@
+//! Tells systems what areas and rigid bodies touch, and lets them drive character bodies.
+//!
+//! ```
+//! # use bevy_app::prelude::*;
+//! # use bevy_ecs::prelude::*;
+//! use godot_bevy_collisions::prelude::*;
+//!
+//! #[derive(Component)]
+//! #[require(DetectCollisions)]
+//! struct Spikes;
+//!
+//! #[derive(Component)]
+//! struct Health(i32);
+//!
+//! fn prick(hit: On<CollisionStarted>, spikes: Query<&Spikes>, mut victims: Query<&mut Health>) {
+//!     if spikes.contains(hit.entity)
+//!         && let Some(Ok(mut health)) = hit.other.map(|other| victims.get_mut(other))
+//!     {
+//!         health.0 -= 1;
+//!     }
+//! }
+//!
+//! App::new().add_plugins(GodotCollisionsPlugin).add_observer(prick);
+//! ```
+
+mod characters;
+mod contacts;
+mod doubts;
+mod sensor;
+mod tracking;
+
+use bevy_app::prelude::*;
+use bevy_ecs::prelude::*;
+use godot_bevy_core::{GodotBasePlugin, GodotNodeHandle, IntakeSet};
+
+pub use characters::{CharacterBodies, CharacterError, Motion, SlideContact, Velocity};
+pub use contacts::Collisions;
+
+/// What most games import.
+pub mod prelude {
+    pub use crate::{
+        CharacterBodies, CollisionEnded, CollisionSet, CollisionStarted, Collisions,
+        DetectCollisions, GodotCollisionsPlugin,
+    };
+}
+
+/// Provides [`Collisions`], and triggers [`CollisionStarted`] and [`CollisionEnded`] in
+/// [`CollisionSet`].
+#[derive(Debug, Default)]
+pub struct GodotCollisionsPlugin;
+
+impl Plugin for GodotCollisionsPlugin {
+    fn build(&self, app: &mut App) {
+        app.add_plugins(GodotBasePlugin)
+            .init_resource::<Collisions>()
+            .init_non_send::<tracking::Sensors>()
+            .configure_sets(First, CollisionSet.in_set(IntakeSet::Physics))
+            .add_systems(First, tracking::deliver.in_set(CollisionSet))
+            .configure_sets(FixedFirst, CollisionSet.in_set(IntakeSet::Physics))
+            .add_systems(FixedFirst, tracking::deliver.in_set(CollisionSet));
+    }
+}
+
+/// In `First` and in `FixedFirst`, so that each physics step begins with what the last has found.
+///
+/// The commands of the observers are applied when all events have been triggered. So a bullet that
+/// is despawned for its own event is still there for its target's.
+#[derive(SystemSet, Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct CollisionSet;
+
+/// Has the collisions of this entity's area or rigid body reported, in 2D or 3D.
+///
+/// This turns on a rigid body's `contact_monitor`. An area whose `monitoring` is off is left so,
+/// with a warning.
+#[derive(Component, Debug, Default, Clone, Copy)]
+#[component(on_add = tracking::on_add, on_remove = tracking::on_remove)]
+pub struct DetectCollisions;
+
+/// An entity with [`DetectCollisions`] has begun to touch a node. A [`CollisionEnded`] will follow.
+#[derive(EntityEvent, Debug, Clone, Copy, PartialEq, Eq)]
+pub struct CollisionStarted {
+    /// The entity that detects collisions.
+    pub entity: Entity,
+    /// The entity of `other_node`, unless that is excluded from the mirror or was despawned.
+    pub other: Option<Entity>,
+    /// What it touches.
+    pub other_node: GodotNodeHandle,
+}
+
+/// The end of a [`CollisionStarted`], with the same fields, whatever has ended it.
+#[derive(EntityEvent, Debug, Clone, Copy, PartialEq, Eq)]
+pub struct CollisionEnded {
+    /// The entity that detects collisions. If it is being despawned, it still has its components.
+    pub entity: Entity,
+    /// The entity that it touched, which may have gone.
+    pub other: Option<Entity>,
+    /// The node that it touched, which may have been freed.
+    pub other_node: GodotNodeHandle,
+}

@@ -1,0 +1,193 @@
+use super::*;
+
+#[godot_test]
+async fn an_overlap_at_spawn_starts_and_only_who_opted_in_hears(test: TestContext) {
+    let trace = start(&test, |_| {});
+    let sensor = detector(&test, disc::<Area2D>("sensor", 0.0));
+    let mut other = test.add(disc::<Area2D>("other", 5.0));
+    assert_eq!(settled(&test, &trace).await, ["+sensor other"]);
+    let [a, b] = [&sensor, &other].map(|it| test.entity(it).unwrap());
+    let touching =
+        || test.world(|world| Vec::from_iter(world.resource::<Collisions>().touching(a)));
+    assert_eq!(touching(), [b]);
+    assert!(test.world(|world| world.resource::<Collisions>().are_touching(b, a)));
+    assert!(other.get_signal_connection_list("area_entered").is_empty());
+
+    other.set_position(Vector2::new(100.0, 0.0));
+    assert_eq!(settled(&test, &trace).await, ["-sensor other"]);
+    assert_eq!(touching(), []);
+}
+
+#[godot_test]
+async fn an_overlap_of_one_step_is_seen_by_one_step_of_a_long_frame(test: TestContext) {
+    let touches = Trace::new();
+    let trace = start(&test, |app| {
+        let count = |world: &mut World| {
+            let sensor = world
+                .query_filtered::<Entity, With<DetectCollisions>>()
+                .single(world);
+            world
+                .resource::<Collisions>()
+                .touching(sensor.unwrap())
+                .count()
+        };
+        app.add_systems(FixedUpdate, touches.watch(count));
+    });
+    detector(&test, disc::<Area2D>("sensor", 0.0));
+    let mut dart = test.add(disc::<Area2D>("dart", -100.0));
+    test.frames(2).await;
+    let script = "extends Area2D\nfunc _physics_process(_delta): position.x += 50";
+    dart.set_script(&test.compile_script(script));
+    dart.set_physics_process(true);
+    touches.take();
+    test.frame_with_steps(7).await;
+    assert_eq!(trace.take(), ["+sensor dart", "-sensor dart"]);
+    assert_eq!(touches.take().iter().sum::<usize>(), 1);
+}
+
+#[godot_test]
+async fn a_collision_ends_once_whichever_side_goes_and_however(test: TestContext) {
+    type Ending = fn(&TestContext, Gd<Node2D>);
+    let endings: [Ending; 5] = [
+        |_, node| node.free(),
+        |_, mut node| node.queue_free(),
+        |test, node| test.world(|world| _ = world.despawn(entity_of(world, &node))),
+        |test, mut node| {
+            let mut elsewhere = test.add(Node2D::new_alloc());
+            elsewhere.set_position(Vector2::new(0.0, -5000.0));
+            node.reparent_ex(&elsewhere)
+                .keep_global_transform(false)
+                .done();
+        },
+        |_, mut node| {
+            detach(&node);
+            node.queue_free();
+        },
+    ];
+    let trace = start(&test, |_| {});
+    for (number, ending) in endings.into_iter().enumerate() {
+        for (is_rigid, side) in [(false, 0), (false, 1), (true, 0), (true, 1)] {
+            let mut sensor: Gd<Node2D> = match is_rigid {
+                true => disc::<RigidBody2D>("sensor", 0.0).upcast(),
+                false => disc::<Area2D>("sensor", 0.0).upcast(),
+            };
+            sensor.set_position(Vector2::new(0.0, -19.0));
+            let pair = [
+                detector(&test, sensor),
+                test.add(disc::<StaticBody2D>("rock", 0.0)).upcast(),
+            ];
+            let case = format!("ending {number} of side {side}, rigid: {is_rigid}");
+            assert_eq!(settled(&test, &trace).await, ["+sensor rock"], "{case}");
+            ending(&test, pair[side].clone());
+            assert_eq!(settled(&test, &trace).await, ["-sensor rock"], "{case}");
+            test.root().get_children().iter_shared().for_each(Gd::free);
+            assert!(settled(&test, &trace).await.is_empty(), "{case}");
+        }
+    }
+}
+
+fn entity_of(world: &World, node: &Gd<Node2D>) -> Entity {
+    world
+        .resource::<NodeEntityIndex>()
+        .get(node.instance_id())
+        .unwrap()
+}
+
+#[godot_test]
+async fn reparenting_in_place_ends_the_collision_and_starts_it_again(test: TestContext) {
+    let trace = start(&test, |_| {});
+    let sides = [
+        detector(&test, disc::<Area2D>("sensor", 0.0)),
+        test.add(disc("other", 5.0)),
+    ];
+    assert_eq!(settled(&test, &trace).await, ["+sensor other"]);
+    for mut side in sides {
+        side.reparent(&test.add(Node2D::new_alloc()));
+        assert_eq!(
+            settled(&test, &trace).await,
+            ["-sensor other", "+sensor other"]
+        );
+    }
+}
+
+#[godot_test]
+async fn a_bullet_that_frees_itself_on_impact_is_known_to_its_target(test: TestContext) {
+    let trace = start(&test, |_| {});
+    detector(&test, disc::<Area2D>("target", 0.0));
+    for free in ["queue_free()", "call_deferred(\"free\")"] {
+        let script =
+            format!("extends Area2D\nfunc _init(): area_entered.connect(func(_other): {free})");
+        let mut bullet = disc::<Area2D>("bullet", 0.0);
+        bullet.set_script(&test.compile_script(&script));
+        detector(&test, bullet);
+        let mut events = settled(&test, &trace).await;
+        events.sort();
+        assert_eq!(
+            events,
+            [
+                "+bullet target",
+                "+target bullet",
+                "-bullet target",
+                "-target bullet"
+            ],
+            "{free}"
+        );
+    }
+}
+
+#[godot_test]
+async fn a_bullet_that_lives_for_less_than_a_frame_is_known_to_its_target(test: TestContext) {
+    let trace = start(&test, |_| {});
+    detector(&test, disc::<Area2D>("target", 0.0));
+    test.frames(2).await;
+    let mut bullet = disc::<Area2D>("bullet", 0.0);
+    let script = "extends Area2D\nfunc _init(): area_entered.connect(func(_other): queue_free())";
+    bullet.set_script(&test.compile_script(script));
+    let mut root = test.root();
+    test.once(FixedUpdate, move |_| root.add_child(&bullet));
+    test.frame_with_steps(6).await;
+    assert_eq!(trace.take(), ["+target bullet", "-target bullet"]);
+}
+
+#[godot_test]
+async fn two_that_despawn_themselves_on_impact_both_learn_of_the_other(test: TestContext) {
+    let trace = start(&test, |app| {
+        app.add_observer(|hit: On<CollisionStarted>, mut commands: Commands| {
+            commands.entity(hit.entity).despawn();
+        });
+    });
+    let a = detector(&test, disc::<Area2D>("a", 0.0));
+    detector(&test, disc::<Area2D>("b", 5.0));
+    let own = trace.clone();
+    test.edit(&a, |a| {
+        _ = a.observe(move |_: On<CollisionEnded>| own.push("own".into()))
+    });
+    let mut events = settled(&test, &trace).await;
+    events.sort();
+    assert_eq!(events, ["+a b", "+b a", "-a b", "-b a", "own"]);
+}
+
+#[godot_test]
+async fn areas_and_rigid_bodies_report_in_3d(test: TestContext) {
+    let trace = start(&test, |_| {});
+    let rock = test.add(ball::<StaticBody3D>("rock", 0.0));
+    detector(&test, ball::<Area3D>("zone", -0.6));
+    detector(&test, ball::<RigidBody3D>("ball", 0.99));
+    let mut events = settled(&test, &trace).await;
+    rock.free();
+    events.extend(settled(&test, &trace).await);
+    events[..2].sort();
+    events[2..].sort();
+    assert_eq!(
+        events,
+        ["+ball rock", "+zone rock", "-ball rock", "-zone rock"]
+    );
+}
+
+#[godot_test]
+async fn excluded_scenery_is_reported_without_an_entity(test: TestContext) {
+    let trace = start(&test, |_| {});
+    detector(&test, disc::<Area2D>("sensor", 0.0));
+    test.add(excluded(disc::<StaticBody2D>("wall", 0.0).upcast()));
+    assert_eq!(settled(&test, &trace).await, ["+sensor nobody"]);
+}
