@@ -40,14 +40,30 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_demo_plays_itself_with_all_three_features() {
-        let output = play_headless(godot::tests::ready()).unwrap();
-        for line in [
-            "attachable: Dummy wears armor 3",
-            "event bridge: a shot of 20 at power 0.62 did 10 damage",
-            "property sync: the label reads Health 90",
-        ] {
-            assert!(output.contains(line), "`{line}` is not in:\n{output}");
-        }
+    fn the_bot_plays_two_rounds_with_the_same_result_in_each_run_and_nothing_leaks() {
+        let play = || play_headless(godot::tests::ready()).unwrap();
+        let (first, second) = std::thread::scope(|scope| {
+            let first = scope.spawn(play);
+            (play(), first.join().unwrap())
+        });
+        assert_eq!(first, second);
+
+        let lines = |start: &str| -> Vec<_> {
+            first
+                .lines()
+                .filter_map(|it| it.strip_prefix(start))
+                .collect()
+        };
+        let buttons = ["Play", "Resume", "Play again", "Resume", "Play again"];
+        assert_eq!(lines("Pressing "), buttons, "{first}");
+        assert_eq!(lines("You lasted ")[0], lines("You lasted ")[1]);
+        let enemies_left = |summary: &&str| summary.rsplit(' ').nth(1).unwrap().parse().unwrap();
+        let swarms: Vec<u32> = lines("You lasted ").iter().map(enemies_left).collect();
+        assert!(
+            swarms.len() == 2 && swarms.iter().all(|&it| it >= 1000),
+            "{first}"
+        );
+        assert_eq!(lines("Round 2 begins"), lines("Round 3 begins"), "{first}");
+        assert_eq!(lines("Round 2 begins").len(), 1, "{first}");
     }
 }
