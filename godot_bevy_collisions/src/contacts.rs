@@ -41,7 +41,8 @@ impl Collisions {
         contacts.len() > known
     }
 
-    pub(crate) fn end(&mut self, entity: Entity, node: GodotNodeHandle) -> Option<CollisionEnded> {
+    /// The opposite of [`start`](Self::start). Returns the event, if there was such a collision.
+    pub fn end(&mut self, entity: Entity, node: GodotNodeHandle) -> Option<CollisionEnded> {
         let other = self.0.get_mut(&entity)?.swap_remove(&node)?;
         Some(ended(entity, (node, other)))
     }

@@ -31,6 +31,7 @@ mod tracking;
 
 use bevy_app::prelude::*;
 use bevy_ecs::prelude::*;
+use godot::obj::InstanceId;
 use godot_bevy_core::{GodotBasePlugin, GodotNodeHandle, IntakeSet};
 
 pub use characters::{CharacterBodies, CharacterError, Motion, SlideContact, Velocity};
@@ -57,7 +58,12 @@ impl Plugin for GodotCollisionsPlugin {
             .configure_sets(First, CollisionSet.in_set(IntakeSet::Physics))
             .add_systems(First, tracking::deliver.in_set(CollisionSet))
             .configure_sets(FixedFirst, CollisionSet.in_set(IntakeSet::Physics))
-            .add_systems(FixedFirst, tracking::deliver.in_set(CollisionSet));
+            .add_systems(
+                FixedFirst,
+                (tracking::deliver, tracking::expect_newcomers)
+                    .chain()
+                    .in_set(CollisionSet),
+            );
     }
 }
 
@@ -87,10 +93,24 @@ pub struct CollisionStarted {
     pub other_node: GodotNodeHandle,
 }
 
+impl CollisionStarted {
+    /// A made-up collision, for testing with no engine: trigger it, or give it to
+    /// [`Collisions::start`].
+    pub fn between(entity: Entity, other: Entity) -> Self {
+        let id = InstanceId::from_i64(other.to_bits().cast_signed());
+        Self {
+            entity,
+            other: Some(other),
+            other_node: GodotNodeHandle::from_instance_id(id),
+        }
+    }
+}
+
 /// The end of a [`CollisionStarted`], with the same fields, whatever has ended it.
 #[derive(EntityEvent, Debug, Clone, Copy, PartialEq, Eq)]
 pub struct CollisionEnded {
-    /// The entity that detects collisions. If it is being despawned, it still has its components.
+    /// The entity that detects collisions. It has gone if it was despawned, but not if only its
+    /// node was freed.
     pub entity: Entity,
     /// The entity that it touched, which may have gone.
     pub other: Option<Entity>,

@@ -11,7 +11,7 @@ use bevy_ecs::{
 };
 use godot::{classes::Engine, prelude::*};
 use godot_bevy_core::{
-    FrameProfile, GodotHost, GodotNodeHandle, NodeEntityIndex, SceneTreeMessage, mirror_now,
+    FrameProfile, GodotHost, GodotNodeHandle, NodeEntityIndex, SceneTreeMessage, mirror_new_nodes,
     node_class, report,
 };
 
@@ -47,7 +47,7 @@ pub(crate) fn on_add(mut world: DeferredWorld, HookContext { entity, .. }: HookC
     });
 }
 
-/// The ends are triggered here, while the entity still has its components and its observers.
+/// The ends are queued here, so that they come before the entity's own observers are despawned.
 pub(crate) fn on_remove(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
     let Some(mut collisions) = world.get_resource_mut::<Collisions>() else {
         return;
@@ -63,6 +63,16 @@ pub(crate) fn on_remove(mut world: DeferredWorld, HookContext { entity, .. }: Ho
     });
 }
 
+/// A bullet that a script adds in this step may hit and free itself before the next `First`. By
+/// then it is too late for its carriers.
+pub(crate) fn expect_newcomers(world: &mut World) {
+    if let Some(host) = world.get_non_send::<GodotHost>()
+        && !world.non_send::<Sensors>().attached.is_empty()
+    {
+        host.defer(mirror_new_nodes);
+    }
+}
+
 pub(crate) fn deliver(world: &mut World) {
     let (left, arrived) = follow_tree(world);
     arrived.into_iter().for_each(|it| attach(world, it));
@@ -72,12 +82,6 @@ pub(crate) fn deliver(world: &mut World) {
     if !sightings.is_empty() || !sensors.doubts.is_empty() {
         let step = Engine::singleton().get_physics_frames();
         sensors.doubts.sift(&mut sightings, step);
-    }
-    // A bullet may have been added since `First`, and be freed before the next.
-    for (_, sighting) in &sightings {
-        if let Sighting::Entered(other) = sighting {
-            mirror_now(world, *other);
-        }
     }
     for ((entity, serial), sighting) in sightings {
         let sensor = world.non_send::<Sensors>().attached.get(&entity);

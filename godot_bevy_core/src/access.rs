@@ -10,7 +10,7 @@ use bevy_ecs::{prelude::*, system::SystemParam};
 use bevy_platform::collections::HashMap;
 use godot::{meta::ClassId, prelude::*};
 
-use crate::{GodotNodeHandle, report};
+use crate::{GodotNodeHandle, has_engine, report};
 
 /// A system parameter that turns handles into nodes, and keeps its system on the main thread.
 ///
@@ -152,7 +152,7 @@ impl NodeCache {
 
     #[cold]
     fn look_up<T: Inherits<Node>>(&self, id: InstanceId) -> Option<Gd<T>> {
-        if !self.0.is_watched.get() && !godot::init::is_class_available::<Node>() {
+        if !self.0.is_watched.get() && !has_engine() {
             return None;
         }
         let node = Gd::<T>::try_from_instance_id(id).ok()?;

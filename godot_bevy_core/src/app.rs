@@ -22,7 +22,7 @@ use godot::{
 };
 
 pub use clock::is_paused;
-pub use host::GodotHost;
+pub use host::{GodotHost, has_engine};
 use runner::Runner;
 pub use script_side::EventHandler;
 
@@ -44,7 +44,6 @@ pub struct BevyApp {
 #[godot_api]
 impl INode for BevyApp {
     fn init(base: Base<Node>) -> Self {
-        base.to_init_gd().set_process_mode(ProcessMode::ALWAYS);
         Self {
             base,
             runner: Rc::default(),
@@ -79,7 +78,13 @@ impl INode for BevyApp {
         // This guard lifts the bind on `self`.
         let mut base = self.base_mut();
         match what {
-            N::ENTER_TREE => runner.build_if_unbuilt(&this),
+            N::ENTER_TREE => {
+                // Not in `init`, which the editor does not run: it would save `Inherit` as a choice.
+                if base.get_process_mode() == ProcessMode::INHERIT {
+                    base.set_process_mode(ProcessMode::ALWAYS);
+                }
+                runner.build_if_unbuilt(&this);
+            }
             N::READY => Self::end_when_godot_quits(&this),
             N::PROCESS => runner.render_frame(&this, base.get_process_delta_time()),
             N::PHYSICS_PROCESS => runner.physics_step(&this, base.get_physics_process_delta_time()),
@@ -139,7 +144,7 @@ impl BevyApp {
 
     /// The `/root/BevyAppSingleton` autoload, if there is one.
     pub fn try_singleton() -> Option<Gd<Self>> {
-        if !godot::init::is_class_available::<Node>() {
+        if !has_engine() {
             return None;
         }
         root(&scene_tree()?)?.try_get_node_as(Self::SINGLETON_NAME)
@@ -232,8 +237,8 @@ fn app_builder() -> fn(&mut App) {
 
 static APP_BUILDER: Mutex<fn(&mut App)> = Mutex::new(|_| {
     report::error(
-        "BevyApp has no game to run: put `#[bevy_app]` on the function that builds it, \
-         or pass that function to `set_app_builder`",
+        "BevyApp has no game to run: call `set_app_builder` in your `ExtensionLibrary`, \
+         or replace that with `#[bevy_app]` on the function that builds the app",
     );
 });
 

@@ -5,7 +5,7 @@
 //!
 //! # What features plug into
 //!
-//! Everything here is per app. The first-party features use nothing else.
+//! Everything here is per app. The first-party features add only what the derives generate.
 //!
 //! | To | Use |
 //! | --- | --- |
@@ -14,6 +14,7 @@
 //! | notice removed components | [`Removals`] |
 //! | put components on new entities | [`MirrorAppExt::add_node_initializer`] |
 //! | take nodes that get no entity | [`MirrorAppExt::claim_class`] |
+//! | mirror nodes ahead of `First` | [`mirror_new_nodes`] and [`GodotHost::defer`] |
 //! | give a node an entity of your own | [`GodotNodeHandle`] and [`AwaitsNode`] |
 //! | bring things into a frame in a known order | [`IntakeSet`] |
 //! | write to nodes in a known order | [`NodeWriteSet`] |
@@ -37,9 +38,11 @@ mod profile;
 mod removals;
 pub mod report;
 mod resource_handle;
+#[doc(hidden)]
+pub mod setup;
 
 pub use access::{GodotAccess, NodeAccessError};
-pub use app::{AppError, BevyApp, EventHandler, GodotHost, is_paused, set_app_builder};
+pub use app::{AppError, BevyApp, EventHandler, GodotHost, has_engine, is_paused, set_app_builder};
 pub use entity_table::EntityTable;
 pub use godot_bevy_derive::{BevyComponents, GodotNode, bevy_app};
 pub use held_node::{EngineClass, HeldNode};
@@ -47,7 +50,8 @@ pub use math::{IntoBevy, IntoGodot};
 pub use mirror::{
     AwaitsNode, ChildSet, Claim, Claimant, Claims, EXCLUDE_META, EndOfFirst, GodotChildOf,
     GodotChildren, GodotNodeHandle, Groups, IsA, IsNotA, Liveness, MirrorAppExt, NewEntity,
-    NodeEntityIndex, ProtectedNodeEntity, SceneTreeMessage, SceneTreeSet, mirror_now, node_class,
+    NodeEntityIndex, ProtectedNodeEntity, SceneTreeMessage, SceneTreeSet, mirror_new_nodes,
+    node_class,
 };
 pub use plugin::{AppRegistration, GodotBasePlugin, IntakeSet, NodeWriteSet};
 pub use profile::FrameProfile;

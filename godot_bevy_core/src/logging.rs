@@ -15,7 +15,7 @@ use tracing_subscriber::{
     util::SubscriberInitExt,
 };
 
-use crate::report;
+use crate::{report, setup};
 
 /// Captures this thread's logs while a game builds its app, and may yet add a logger of its own.
 pub(crate) fn capture() -> DefaultGuard {
@@ -68,7 +68,10 @@ impl<S: Subscriber> Layer<S> for GodotOutput {
 /// Bevy's default is to panic on an error, which would stop the game.
 pub(crate) fn log_error(error: BevyError, context: ErrorContext) {
     match error.severity() {
-        Severity::Panic => report::error(format!("{context}: {error}").trim_end()),
+        Severity::Panic => {
+            let message = format!("{context}: {error}");
+            report::error([message.trim_end(), setup::remedy(&message)].concat());
+        }
         _ => match_severity(error, context),
     }
 }

@@ -14,6 +14,7 @@ mod filter;
 mod handle;
 mod new_entity;
 mod relationship;
+mod upkeep;
 mod watcher;
 
 use bevy_app::{App, First, MainScheduleOrder};
@@ -21,6 +22,7 @@ use bevy_ecs::{message::message_update_system, prelude::*, schedule::ScheduleLab
 use bevy_time::TimeSystems;
 use godot::prelude::*;
 
+pub use batch::mirror_new_nodes;
 pub use claims::{Claim, Claimant, Claims};
 pub use classes::{MirrorAppExt, node_class};
 pub(crate) use components::Mirrored;
@@ -109,19 +111,6 @@ pub(crate) fn install(app: &mut App) {
         );
     let mut order = app.world_mut().resource_mut::<MainScheduleOrder>();
     order.insert_after(First, EndOfFirst);
-}
-
-/// If `node` has entered the tree since `First`, brings the whole mirror up to date ahead of time.
-///
-/// This is for a feature that must name the node's entity in the middle of a frame.
-pub fn mirror_now(world: &mut World, node: GodotNodeHandle) {
-    let id = node.instance_id();
-    let watcher = world.get_non_send::<watcher::Watcher>();
-    if watcher.is_some_and(|it| it.journal.has_moved(id))
-        && world.resource::<NodeEntityIndex>().get(id).is_none()
-    {
-        batch::apply(world);
-    }
 }
 
 /// Mirrors the tree as it stands, and follows it from here on.

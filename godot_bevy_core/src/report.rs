@@ -76,8 +76,7 @@ pub fn describe<T: Inherits<Node>>(node: &Gd<T>) -> String {
 
 /// Like [`describe`], for any object. With no engine, every object reads as freed.
 pub fn describe_id(id: InstanceId) -> String {
-    let has_engine = godot::init::is_class_available::<Node>();
-    let object = has_engine
+    let object = crate::has_engine()
         .then(|| Gd::<Object>::try_from_instance_id(id).ok())
         .flatten();
     match object.map(Gd::try_cast::<Node>) {

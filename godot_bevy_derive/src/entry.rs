@@ -12,12 +12,18 @@ pub fn bevy_app(function: &ItemFn) -> TokenStream {
         #function
 
         const _: () = {
+            const _: () = <::godot::classes::Node as #core::setup::SameGodot>::CHECK;
+
             struct GodotBevyExtension;
 
             #[::godot::init::gdextension]
             unsafe impl ::godot::init::ExtensionLibrary for GodotBevyExtension {
                 fn on_stage_init(_: ::godot::init::InitStage) {
                     #core::set_app_builder(#name);
+                }
+
+                fn on_main_loop_frame() {
+                    #core::setup::check_for_app();
                 }
             }
         };

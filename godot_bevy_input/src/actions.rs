@@ -13,7 +13,8 @@ use bevy_platform::collections::HashMap;
 /// The state of the actions in Godot's Input Map.
 ///
 /// Like `Time`, it reads differently in the fixed schedules: each press and each release shows in
-/// exactly one frame, and in exactly one physics step. Several presses show one after another.
+/// exactly one frame, and in exactly one physics step. Several presses show one after another,
+/// up to 32 at a time.
 ///
 /// A name that the Input Map lacks reads as released, and gives one error.
 #[derive(Resource, Default)]
@@ -48,17 +49,20 @@ struct Timeline {
     /// Presses are `true`.
     unseen: VecDeque<bool>,
     is_pressed: bool,
+    /// It was pressed during a pause, and is still held.
+    is_held_unseen: bool,
     just_pressed: bool,
     just_released: bool,
 }
 
 impl GodotActions {
     /// How many presses of one action can wait to be seen. Further ones are dropped.
-    pub const BACKLOG: usize = 32;
+    const BACKLOG: usize = 32;
 
     /// Whether the action is held.
     pub fn pressed(&self, action: &str) -> bool {
-        self.timeline(action).is_some_and(|it| it.is_pressed)
+        self.timeline(action)
+            .is_some_and(|it| it.is_pressed || it.is_held_unseen)
     }
 
     /// Whether this frame or step is the one that sees a press.
@@ -145,10 +149,7 @@ impl GodotActions {
                 action.frame.advance();
                 // What was pressed in a pause menu must not fire when the game goes on.
                 if is_paused {
-                    action.step = Timeline {
-                        is_pressed: action.level.is_pressed,
-                        ..Timeline::default()
-                    };
+                    action.step.skip(action.level.is_pressed);
                 }
                 !(action.frame.is_quiet() && action.step.is_quiet())
             })
@@ -196,10 +197,19 @@ impl Timeline {
     fn advance(&mut self) {
         (self.just_pressed, self.just_released) = (false, false);
         for is_press in self.unseen.drain(..self.unseen.len().min(2)) {
-            self.is_pressed = is_press;
+            (self.is_pressed, self.is_held_unseen) = (is_press, false);
             self.just_pressed |= is_press;
             self.just_released |= !is_press;
         }
+    }
+
+    /// Forgets what is unseen, except for the release of a press that steps have seen.
+    fn skip(&mut self, is_held: bool) {
+        self.unseen.clear();
+        (self.just_pressed, self.just_released) = (false, false);
+        self.is_held_unseen = is_held && !self.is_pressed;
+        self.unseen
+            .extend((self.is_pressed && !is_held).then_some(false));
     }
 
     fn is_quiet(&self) -> bool {

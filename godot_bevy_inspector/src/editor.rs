@@ -103,7 +103,8 @@ impl Gestures {
             let gesture = make(arguments);
             gestures.0.borrow_mut().extend(gesture);
         });
-        source.connect(signal, &note);
+        // gdext's own `connect` would warn at each reload of connections that the tabs end themselves.
+        source.call("connect", vslice![signal, note]);
         note
     }
 }

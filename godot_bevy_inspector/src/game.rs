@@ -5,6 +5,7 @@ mod details;
 mod editing;
 mod listing;
 mod monitors;
+mod search;
 mod text;
 mod values;
 
@@ -16,7 +17,7 @@ use godot::{
     classes::{EngineDebugger, Os},
     prelude::*,
 };
-use godot_bevy_core::{GodotHost, report};
+use godot_bevy_core::GodotHost;
 
 use crate::{
     InspectorSet,
@@ -83,14 +84,9 @@ fn serve(world: &mut World, mut knows_types: Local<bool>) {
     });
     let refusals = refusals.collect();
     let selected = view.selected.and_then(Entity::try_from_bits);
-    // This runs the game's own `Debug` and `Reflect` code.
-    let details = report::guard(
-        || "showing the selected entity".into(),
-        || details::of(world, selected?),
-    );
     mailbox.0.borrow_mut().1 = Some(Reply {
         rows: listing::rows(world, &view),
-        details: details.flatten(),
+        details: selected.and_then(|it| details::of(world, it)),
         refusals,
         ..Reply::default()
     });

@@ -51,7 +51,7 @@ pub enum Folder {
 #[derive(Serialize, Deserialize, Debug, Clone, PartialEq)]
 pub struct Edit {
     pub place: Place,
-    /// For a vector or a rotation: the one axis that `value`, a float, is for.
+    /// The one axis of a vector that the user has changed.
     pub axis: Option<usize>,
     pub value: Value,
 }
@@ -87,8 +87,10 @@ pub enum Value {
         variants: Vec<String>,
         chosen: usize,
     },
-    /// What cannot be edited, or the heading of the fields that follow.
+    /// What cannot be edited.
     Shown(String),
+    /// A struct, whose fields follow.
+    Heading,
 }
 
 #[derive(Serialize, Deserialize, Debug, Default, Clone, PartialEq)]

@@ -8,7 +8,9 @@ use godot::{
     classes::{ResourceLoader, ResourceUid},
     prelude::*,
 };
-use godot_bevy_core::{GodotAccess, GodotNodeHandle, GodotResourceHandle, NodeEntityIndex};
+use godot_bevy_core::{
+    GodotAccess, GodotNodeHandle, GodotResourceHandle, NodeEntityIndex, has_engine,
+};
 
 use crate::SceneError;
 
@@ -113,7 +115,7 @@ fn usable(scene: Gd<PackedScene>) -> Result<Gd<PackedScene>, SceneError> {
 }
 
 fn load(path: &str) -> Result<Gd<PackedScene>, SceneError> {
-    if !godot::init::is_class_available::<Node>() {
+    if !has_engine() {
         return Err(SceneError::NoEngine);
     }
     let (mut loader, uids) = (ResourceLoader::singleton(), ResourceUid::singleton());

@@ -47,11 +47,6 @@ impl GodotScene {
             ..self
         }
     }
-
-    /// Where the scene comes from.
-    pub fn source(&self) -> &SceneSource {
-        &self.source
-    }
 }
 
 #[derive(Resource, Default)]

@@ -12,7 +12,7 @@ use std::{
 
 use bevy_platform::collections::HashMap;
 use godot::{builtin::RustCallable, classes::object::ConnectFlags, prelude::*};
-use godot_bevy_core::report;
+use godot_bevy_core::{has_engine, report};
 
 use crate::Emission;
 
@@ -51,7 +51,7 @@ impl Connections {
     ) -> Option<SignalConnection> {
         // Across apps, because Godot tells a signal's callables apart by this.
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-        if !godot::init::is_class_available::<Node>() {
+        if !has_engine() {
             return None;
         }
         let Ok(mut object) = Gd::<Object>::try_from_instance_id(source) else {

@@ -2,7 +2,10 @@
 
 use std::cell::RefCell;
 
-use godot::{classes::Os, prelude::*};
+use godot::{
+    classes::{Logger, Os},
+    prelude::*,
+};
 
 use crate::script;
 
@@ -20,8 +23,7 @@ pub(crate) struct Entry {
 impl Log {
     pub fn attach() -> Self {
         let logger = script::compile(include_str!("logger.gd")).instantiate(&[]);
-        // By name, so that this crate builds at API levels below 4.5.
-        Os::singleton().call("add_logger", std::slice::from_ref(&logger));
+        Os::singleton().add_logger(&logger.to::<Gd<Logger>>());
         Self {
             logger,
             unclaimed: RefCell::default(),
@@ -47,6 +49,6 @@ impl Log {
 
 impl Drop for Log {
     fn drop(&mut self) {
-        Os::singleton().call("remove_logger", std::slice::from_ref(&self.logger));
+        Os::singleton().remove_logger(&self.logger.to::<Gd<Logger>>());
     }
 }

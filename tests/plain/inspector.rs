@@ -144,15 +144,16 @@ fn every_kind_of_field_can_be_edited_exactly() {
         ("is_awake", None, Value::Bool(true)),
         ("title", None, Value::Text("[b]Zoë".into())),
         ("mood", None, choice(1)),
-        ("pose.place", Some(1), Value::Float(-4.0)),
-        ("pose.turn", Some(1), Value::Float(90.0)),
+        ("pose.place", Some(1), Value::Vector(vec![0.0, -4.0, 0.0])),
+        ("pose.turn", Some(0), Value::Rotation([100.0, 90.0, 0.0])),
         ("rest", None, Value::Float(1.5)),
         ("scores.#1", None, Value::Int(-9)),
     ] {
         assert_eq!(edit::<Unit>(&mut app, entity, path, axis, value), None);
     }
     let unit = app.world().get::<Unit>(entity).unwrap().clone();
-    let turn = Quat::from_rotation_y(90_f32.to_radians()) * Quat::from_rotation_x(0.5);
+    let turn =
+        Quat::from_rotation_y(90_f32.to_radians()) * Quat::from_rotation_x(100_f32.to_radians());
     assert!(unit.pose.turn.abs_diff_eq(turn, 1e-6));
     let expected = Unit {
         small: 255,
@@ -216,7 +217,7 @@ fn a_bad_edit_is_refused_with_its_reason_and_changes_nothing() {
         ("mood", None, choice(2), "`Hunting` has fields"),
         ("mood", None, choice(3), "out of range"),
         ("pose", None, Value::Int(1), "not a `Pose`"),
-        ("pose.place", Some(3), Value::Float(1.0), "out of range"),
+        ("pose.place", None, Value::Vector(vec![1.0]), "not a `Vec3`"),
         ("scores.#0", None, Value::Int(1), "no such field"),
     ] {
         let refusal = edit::<Unit>(&mut app, entity, path, axis, value).unwrap();
@@ -309,6 +310,10 @@ fn entities_are_under_their_parents_and_are_found_by_name_or_component() {
     );
     assert_eq!(names(&open(&mut app, " éMI", &keys)[0]), ["Émile"]);
     assert_eq!(names(&open(&mut app, "badg", &keys)[0]), ["Child"]);
+    assert_eq!(
+        names(&open(&mut app, &parent.to_string(), &keys)[0]),
+        ["Émile"]
+    );
 }
 
 #[test]
@@ -370,4 +375,23 @@ fn requests_that_wait_together_lose_no_edit_and_nothing_is_sent_unasked() {
     assert!(refusals[0].contains("300") && refusals[1].contains("400"));
     app.update();
     assert_eq!(mailbox.take_reply(), None);
+}
+
+#[test]
+fn a_component_whose_debug_panics_hides_no_other() {
+    #[derive(Component, Reflect, Clone)]
+    #[reflect(opaque, Debug)]
+    struct Cursed;
+
+    impl std::fmt::Debug for Cursed {
+        fn fmt(&self, _: &mut std::fmt::Formatter) -> std::fmt::Result {
+            panic!("on purpose")
+        }
+    }
+
+    let mut app = app();
+    let entity = app.world_mut().spawn((Badge(1), Cursed)).id();
+    let shown = components(&mut app, entity);
+    assert_eq!(shown[0].fields[0].value, Value::Int(1));
+    assert!(shown[1].note.contains("failed"));
 }

@@ -24,7 +24,7 @@ func _ready() -> void:
 
 ## Presses the button that has the focus, and waits until the game runs.
 func _press_button() -> void:
-	await _frames(10)
+	await _frames(45)
 	print("Pressing ", get_viewport().gui_get_focus_owner().text)
 	_tap(KEY_ENTER)
 	while get_tree().paused:

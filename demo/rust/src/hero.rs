@@ -18,6 +18,7 @@ const SECONDS_SAFE_AFTER_BITE: f32 = 0.6;
 pub fn plugin(app: &mut App) {
     app.add_systems(FixedUpdate, (dash, walk).chain().in_set(Step::Move))
         .add_systems(FixedUpdate, (get_bitten, die).chain().in_set(Step::Fight))
+        .add_systems(OnEnter(Screen::GameOver), sum_up)
         .add_godot_signal("bitten", |it: &Bitten| (it.0,))
         .add_godot_signal("died", |it: &Died| (it.0.clone(),));
 }
@@ -90,20 +91,21 @@ fn get_bitten(
     }
 }
 
-fn die(hero: Single<&Hero>, round: Res<Round>, screen: Res<State<Screen>>, mut commands: Commands) {
-    if hero.health <= 0 && *screen == Screen::Playing {
+fn die(hero: Single<&Hero>, mut commands: Commands) {
+    if hero.health <= 0 {
         commands.trigger(GoTo(Screen::GameOver));
-        commands.trigger(Died(format!(
-            "You lasted {:.0} s, until wave {}: {} enemies defeated, {} left",
-            round.seconds, round.wave, round.kills, round.enemies
-        )));
     }
+}
+
+fn sum_up(round: Res<Round>, mut commands: Commands) {
+    commands.trigger(Died(format!(
+        "You lasted {:.0} s, until wave {}: {} enemies defeated, {} left",
+        round.seconds, round.wave, round.kills, round.enemies
+    )));
 }
 
 #[cfg(test)]
 mod tests {
-    use godot::obj::InstanceId;
-
     use super::*;
     use crate::testing::*;
 
@@ -118,23 +120,16 @@ mod tests {
                 ..default()
             })
             .id();
-        let entity = world.spawn(Hurtbox).id();
+        let hurtbox = world.spawn(Hurtbox).id();
         for bite in [5, 20] {
-            let other = Some(
-                world
-                    .spawn(Enemy {
-                        bite,
-                        health: 1,
-                        ..default()
-                    })
-                    .id(),
-            );
-            let other_node = GodotNodeHandle::from_instance_id(InstanceId::from_i64(bite.into()));
-            let touch = CollisionStarted {
-                entity,
-                other,
-                other_node,
-            };
+            let enemy = world
+                .spawn(Enemy {
+                    bite,
+                    health: 1,
+                    ..default()
+                })
+                .id();
+            let touch = CollisionStarted::between(hurtbox, enemy);
             world.resource_mut::<Collisions>().start(touch);
         }
         play(&mut app, 1.0);

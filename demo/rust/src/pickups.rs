@@ -98,21 +98,14 @@ mod tests {
         let mut hero = Hero::default();
         hero.health = 95;
         let hero = world.spawn(hero).id();
-        let entity = world.spawn(Hurtbox).id();
-        let other = Some(
-            world
-                .spawn(Pickup {
-                    experience: 20,
-                    healing: 10,
-                })
-                .id(),
-        );
-        let other_node = GodotNodeHandle::from_instance_id(InstanceId::from_i64(1));
-        world.trigger(CollisionStarted {
-            entity,
-            other,
-            other_node,
-        });
+        let hurtbox = world.spawn(Hurtbox).id();
+        let pickup = world
+            .spawn(Pickup {
+                experience: 20,
+                healing: 10,
+            })
+            .id();
+        world.trigger(CollisionStarted::between(hurtbox, pickup));
 
         assert_eq!(world.get::<Hero>(hero).unwrap().health, FULL_HEALTH);
         let round = world.resource::<Round>();

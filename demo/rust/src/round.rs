@@ -50,6 +50,7 @@ impl Default for Tuning {
 pub struct Round {
     pub seconds: f32,
     pub wave: u32,
+    pub next_wave_in: f32,
     pub enemies: u32,
     pub kills: u32,
     pub level: u32,

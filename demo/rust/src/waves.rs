@@ -44,7 +44,9 @@ fn keep_time(
     mut commands: Commands,
 ) {
     round.seconds += time.delta_secs();
-    if round.seconds >= round.wave as f32 * tuning.wave_seconds {
+    round.next_wave_in -= time.delta_secs();
+    if round.next_wave_in <= 0.0 {
+        round.next_wave_in = tuning.wave_seconds;
         round.wave += 1;
         commands.trigger(WaveBegan(round.wave));
     }

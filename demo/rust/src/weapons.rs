@@ -182,13 +182,8 @@ mod tests {
                 })
                 .id()
         });
-        for other in enemies.map(Some) {
-            let other_node = GodotNodeHandle::from_instance_id(InstanceId::from_i64(1));
-            world.trigger(CollisionStarted {
-                entity,
-                other,
-                other_node,
-            });
+        for enemy in enemies {
+            world.trigger(CollisionStarted::between(entity, enemy));
         }
         assert_eq!(
             enemies.map(|it| world.get::<Enemy>(it).unwrap().health),

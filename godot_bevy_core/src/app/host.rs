@@ -1,5 +1,6 @@
 //! What a plugin knows of the engine around its app.
 
+use bevy_ecs::world::World;
 use godot::prelude::*;
 
 use super::{BevyApp, EventHandler, runner};
@@ -23,6 +24,19 @@ impl GodotHost {
         self.tree.clone()
     }
 
+    /// Runs `action` at the end of this physics step or frame: after every node has processed, and
+    /// after the calls that they have deferred.
+    pub fn defer(&self, action: fn(&mut World)) {
+        let node = self.node.clone();
+        let last = self
+            .node
+            .linked_callable("defer", move |_| runner(&node).interject(&node, action));
+        let first = self
+            .node
+            .linked_callable("defer", move |_| last.call_deferred(&[]));
+        first.call_deferred(&[]);
+    }
+
     /// Chooses who serves the node's `send_event`, `send_event_to` and `send_events`.
     ///
     /// The last handler that is set by the end of `Plugin::cleanup` serves for the app's life.
@@ -44,4 +58,9 @@ impl GodotHost {
             ));
         }
     }
+}
+
+/// Whether Godot is running. Without it, as under `cargo test`, nearly all of gdext panics.
+pub fn has_engine() -> bool {
+    godot::init::is_class_available::<Node>()
 }

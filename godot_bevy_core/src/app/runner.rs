@@ -14,7 +14,7 @@ use super::{
     AppError, BevyApp, GodotHost, app_builder, clock::Clock, frame::Game, scene_tree,
     script_side::ScriptSide,
 };
-use crate::{GodotBasePlugin, logging, plugin, report, resource_handle};
+use crate::{GodotBasePlugin, logging, mirror, plugin, report, resource_handle, setup};
 
 /// The exit code of a Rust program that panics.
 const PANIC_EXIT_CODE: i32 = 101;
@@ -71,6 +71,16 @@ impl Runner {
         resource_handle::release_dropped();
     }
 
+    /// Runs `action` as a stretch of its own.
+    pub fn interject(&self, node: &Gd<BevyApp>, action: fn(&mut World)) {
+        self.contain(node, |stage| {
+            if let Stage::Running(game) = stage {
+                mirror::forget_freed_nodes(game.app.world_mut());
+                action(game.app.world_mut());
+            }
+        });
+    }
+
     pub fn with_world<R>(&self, action: impl FnOnce(&mut World) -> R) -> Result<R, AppError> {
         match &mut *self.stage.try_borrow_mut().map_err(|_| AppError::Busy)? {
             Stage::AwaitingPlugins(game) | Stage::Running(game) => Ok(action(game.app.world_mut())),
@@ -90,6 +100,7 @@ impl Runner {
 
     fn build_unchecked(&self, node: &Gd<BevyApp>, builder: impl FnOnce(&mut App)) {
         report::forget_repeats();
+        setup::note_app();
         self.contain(node, |stage| {
             let tree = scene_tree().expect("BevyApp needs a SceneTree as the main loop");
             let mut app = App::new();
@@ -179,15 +190,17 @@ impl Runner {
 }
 
 fn announce_panic(node: &Gd<BevyApp>, message: &str) {
-    let app = report::describe(node);
+    let (app, remedy) = (report::describe(node), setup::remedy(message));
     if node.get_signal_connection_list("panicked").is_empty() {
         report::error(format_args!(
-            "{app} stopped after a panic: {message}\n\
+            "{app} stopped after a panic: {message}{remedy}\n\
              Godot will quit; connect to the node's `panicked` signal to handle this yourself"
         ));
         quit(PANIC_EXIT_CODE);
     } else {
-        report::error(format_args!("{app} stopped after a panic: {message}"));
+        report::error(format_args!(
+            "{app} stopped after a panic: {message}{remedy}"
+        ));
         node.signals().panicked().emit(message);
     }
 }

@@ -10,14 +10,13 @@ use bevy_platform::collections::HashMap;
 use godot::prelude::*;
 
 use super::{
-    EXCLUDE_META, GodotChildOf, GodotNodeHandle, Mirrored, NodeEntityIndex, SceneTreeMessage,
+    EXCLUDE_META, Mirrored, NodeEntityIndex,
     claims::{Claim, PendingClaims},
     classes::{Classes, Plan, Role},
-    components::{fingerprint, name_of},
     departures::{self, Transitions},
     descent::{self, Descent, Visited},
     new_entity,
-    relationship::unlist_if_despawned,
+    upkeep::{in_tree, link, link_children, mirroring_entity, rename},
     watcher::{Change, Changes, Journal, Watcher},
 };
 
@@ -28,20 +27,34 @@ pub(super) fn apply(world: &mut World) {
         return;
     };
     let journal = watcher.journal.clone();
-    let changes = journal.take();
-    let mut claims = PendingClaims::default();
-    if !changes.is_empty() {
-        let newcomers = changes.values().filter(|it| !it.is_known && !it.is_out);
-        let mut index = world.resource_mut::<NodeEntityIndex>();
-        index.0.reserve(newcomers.count());
-        let mut batch = Batch::new(world, &journal, &changes);
-        batch.run();
-        claims = batch.claims;
-    }
+    let claims = follow(world, &journal, &journal.take());
     for entity in newly_waiting {
         adopt_now(world, entity);
     }
     claims.deliver(world);
+}
+
+/// Gives the nodes that have entered the tree since `First` their entities and carriers now. All
+/// other changes wait for the next `First`.
+pub fn mirror_new_nodes(world: &mut World) {
+    let Some(journal) = world.get_non_send().map(|it: &Watcher| it.journal.clone()) else {
+        return;
+    };
+    let newcomers = journal.take_newcomers();
+    if !newcomers.is_empty() {
+        follow(world, &journal, &newcomers).deliver(world);
+    }
+}
+
+fn follow(world: &mut World, journal: &Journal, changes: &Changes) -> PendingClaims {
+    if changes.is_empty() {
+        return PendingClaims::default();
+    }
+    let newcomers = changes.values().filter(|it| it.is_newcomer()).count();
+    world.resource_mut::<NodeEntityIndex>().0.reserve(newcomers);
+    let mut batch = Batch::new(world, journal, changes);
+    batch.run();
+    batch.claims
 }
 
 /// Lets a waiting entity take its node, if that is in the tree, without a signal from Godot.
@@ -57,9 +70,6 @@ pub(super) fn adopt_now(world: &mut World, entity: Entity) {
     };
     let journal = watcher.journal.clone();
     journal.mark_known(id);
-    let children: Vec<InstanceId> = descent::children(&node)
-        .map(|child| child.instance_id_unchecked())
-        .collect();
 
     let parent = node.get_parent().map(|it| it.instance_id_unchecked());
     let settled_parent =
@@ -73,12 +83,7 @@ pub(super) fn adopt_now(world: &mut World, entity: Entity) {
         .unmoved
         .extend(settled_parent.map(|parent| (parent, false)));
     batch.run();
-    for child in children {
-        if let Some(child) = mirroring_entity(world, child) {
-            let parent = mirroring_entity(world, id);
-            link(world, child, parent);
-        }
-    }
+    link_children(world, id);
 }
 
 struct Batch<'a> {
@@ -231,7 +236,13 @@ impl<'a> Batch<'a> {
             }
             Role::Mirrored if is_excluded => departures::detach(self.world, id),
             Role::Mirrored => match self.world.resource::<NodeEntityIndex>().get(id) {
-                None => new_entity::spawn(self.world, node, plan, parent),
+                None => {
+                    new_entity::spawn(self.world, node, plan, parent);
+                    // `mirror_new_nodes` passes over a node that has left the tree before.
+                    if change.is_known {
+                        link_children(self.world, id);
+                    }
+                }
                 Some(entity) if self.world.get::<Mirrored>(entity).is_none() => {
                     new_entity::adopt(self.world, entity, node, plan, parent);
                 }
@@ -243,52 +254,4 @@ impl<'a> Batch<'a> {
             },
         }
     }
-}
-
-fn in_tree(id: InstanceId) -> Option<Gd<Node>> {
-    let node = Gd::<Node>::try_from_instance_id(id).ok();
-    node.filter(|node| node.is_inside_tree())
-}
-
-fn mirroring_entity(world: &World, id: InstanceId) -> Option<Entity> {
-    let entity = world.resource::<NodeEntityIndex>().get(id)?;
-    world
-        .get::<Mirrored>(entity)
-        .is_some_and(|it| !it.has_ended)
-        .then_some(entity)
-}
-
-fn rename(world: &mut World, entity: Entity, node: &Gd<Node>, change: &Change) {
-    let name = name_of(node);
-    let mut target = world.entity_mut(entity);
-    let (is_new, current) = (target.get() != Some(&name), target.get().map(fingerprint));
-    match target.get_mut::<Mirrored>() {
-        Some(mut it) if is_new && (change.was_renamed || it.given_name == current) => {
-            it.given_name = Some(fingerprint(&name));
-        }
-        _ => return,
-    }
-    target.insert(name);
-    let node = GodotNodeHandle::new(node);
-    world.write_message(SceneTreeMessage::Renamed { entity, node });
-}
-
-fn link(world: &mut World, entity: Entity, parent: Option<Entity>) {
-    let parent = parent.filter(|&parent| world.get_entity(parent).is_ok());
-    let Some(&Mirrored { node, .. }) = world.get(entity) else {
-        return;
-    };
-    if world.get(entity).map(GodotChildOf::parent) == parent {
-        return;
-    }
-    world.write_message(SceneTreeMessage::Reparented {
-        entity,
-        node,
-        parent,
-    });
-    match parent {
-        Some(parent) => world.entity_mut(entity).insert(GodotChildOf(parent)),
-        None => world.entity_mut(entity).remove::<GodotChildOf>(),
-    };
-    unlist_if_despawned(world, entity, parent);
 }

@@ -58,6 +58,10 @@ impl Change {
         }
     }
 
+    pub fn is_newcomer(&self) -> bool {
+        !self.is_known && !self.is_out
+    }
+
     pub fn has_moved(&self) -> bool {
         self.entries > 0 || self.is_out
     }
@@ -143,6 +147,11 @@ impl Journal {
     pub fn take(&self) -> Changes {
         self.liveness.is_in_doubt.set(false);
         take(&mut self.changes.borrow_mut())
+    }
+
+    pub fn take_newcomers(&self) -> Changes {
+        let mut changes = self.changes.borrow_mut();
+        changes.extract_if(.., |_, it| it.is_newcomer()).collect()
     }
 
     pub fn is_empty(&self) -> bool {

@@ -16,11 +16,15 @@ use crate::protocol::{Edit, Place, Value};
 const META: &str = "value";
 const PROPERTY: &str = "metadata/value";
 
+const UNBOUNDED: &str = "or_greater,or_less,hide_control";
+
 pub(super) struct FieldEditor {
     editor: Gd<EditorProperty>,
     control: Gd<Control>,
     holder: Gd<RefCounted>,
     first_value: Value,
+    /// Text that has not been confirmed yet.
+    typed: Rc<RefCell<Option<Gesture>>>,
 }
 
 impl FieldEditor {
@@ -30,6 +34,9 @@ impl FieldEditor {
         let (hint, hint_text) = match value {
             Value::Choice { variants, .. } => (PropertyHint::ENUM, variants.join(",")),
             Value::Rotation(_) => (PropertyHint::NONE, "suffix:°".into()),
+            // Godot rounds what it shows and what is typed to the step.
+            Value::Float(_) => (PropertyHint::RANGE, format!("0,1,0.0000001,{UNBOUNDED}")),
+            Value::Vector(_) => (PropertyHint::RANGE, format!("0,1,0.0001,{UNBOUNDED}")),
             _ => (PropertyHint::NONE, String::new()),
         };
         let (kind, usage) = (variant.get_type(), PropertyUsageFlags::EDITOR.ord() as u32);
@@ -42,15 +49,20 @@ impl FieldEditor {
         editor.set_label(&format!("{indent}{}", name.unwrap_or_default()));
         editor.set_object_and_property(&holder, PROPERTY);
         editor.set_selectable(false);
-        editor.set_name_split_ratio(0.3);
-        editor.set_read_only(!is_editable || matches!(value, Value::Shown(_)));
+        editor.set_name_split_ratio(0.45);
+        editor.set_read_only(!is_editable || matches!(value, Value::Shown(_) | Value::Heading));
 
         let mut field = Self {
             control: editor.clone().upcast(),
             editor,
             holder,
             first_value: value.clone(),
+            typed: Rc::default(),
         };
+        // A struct's heading has no value, and needs no box.
+        if let (Value::Heading, Some(mut line)) = (value, field.line()) {
+            line.set_modulate(Color::TRANSPARENT_WHITE);
+        }
         field.listen(place.clone(), gestures);
         field
     }
@@ -71,6 +83,8 @@ impl FieldEditor {
 
     pub fn show(&mut self, value: &Value) {
         if !self.is_in_use() {
+            // Escape has cancelled it.
+            self.typed.take();
             self.holder.set_meta(META, &to_variant(value));
             self.editor.update_property();
         }
@@ -78,6 +92,11 @@ impl FieldEditor {
 
     pub fn free(self) {
         self.control.free();
+    }
+
+    fn line(&self) -> Option<Gd<LineEdit>> {
+        let lines = self.editor.find_children_ex("*").type_("LineEdit");
+        lines.owned(false).done().front().map(Gd::cast)
     }
 
     /// Whether the user is typing in it or dragging it.
@@ -107,7 +126,7 @@ impl FieldEditor {
             let axis = ["x", "y", "z", "w"]
                 .iter()
                 .position(|it| axis.to_string() == *it);
-            let (place, value) = (place.clone(), from_variant(&like, value, axis)?);
+            let (place, value) = (place.clone(), from_variant(&like, value));
             Some(Gesture::Edited(Edit { place, axis, value }))
         };
         if !matches!(self.first_value, Value::Text(_) | Value::Digits(_)) {
@@ -115,24 +134,19 @@ impl FieldEditor {
             return;
         }
 
-        // Godot reports every keystroke, but half a number is not what the user means.
-        let typed = Rc::new(RefCell::new(None));
-        let keystrokes = typed.clone();
-        gestures.on(&mut self.editor, "property_changed", move |arguments| {
-            keystrokes.replace(edit_of(arguments));
-            None
-        });
-        let lines = self
-            .editor
-            .find_children_ex("*")
-            .type_("LineEdit")
-            .owned(false);
-        for mut line in lines.done().iter_shared() {
-            for signal in ["text_submitted", "focus_exited"] {
-                let typed = typed.clone();
-                gestures.on(&mut line, signal, move |_| typed.take());
-            }
+        let Some(mut line) = self.line() else {
+            return;
+        };
+        for signal in ["text_submitted", "focus_exited"] {
+            let typed = self.typed.clone();
+            gestures.on(&mut line, signal, move |_| typed.take());
         }
+        // Godot reports every keystroke, but half a number is not what the user means.
+        let typed = self.typed.clone();
+        gestures.on(&mut self.editor, "property_changed", move |arguments| {
+            typed.replace(edit_of(arguments));
+            (!line.is_editing()).then(|| typed.take())?
+        });
     }
 }
 
@@ -148,40 +162,47 @@ fn to_variant(value: &Value) -> Variant {
         Value::Int(it) => it.to_variant(),
         Value::Float(it) => it.to_variant(),
         Value::Digits(it) | Value::Text(it) | Value::Shown(it) => it.to_variant(),
+        Value::Heading => "".to_variant(),
         Value::Vector(parts) => vector(parts),
         Value::Rotation(parts) => vector(parts),
         Value::Choice { chosen, .. } => (*chosen as i64).to_variant(),
     }
 }
 
-fn from_variant(like: &Value, value: &Variant, axis: Option<usize>) -> Option<Value> {
-    Some(match like {
-        Value::Bool(_) => Value::Bool(value.try_to().ok()?),
-        Value::Int(_) => Value::Int(value.try_to().ok()?),
-        Value::Float(_) => Value::Float(value.try_to().ok()?),
-        Value::Digits(_) => Value::Digits(value.try_to().ok()?),
-        Value::Text(_) => Value::Text(value.try_to().ok()?),
-        Value::Vector(_) | Value::Rotation(_) => {
-            let parts = None
-                .or_else(|| value.try_to().ok().map(|it: Vector2| vec![it.x, it.y]))
-                .or_else(|| {
-                    value
-                        .try_to()
-                        .ok()
-                        .map(|it: Vector3| vec![it.x, it.y, it.z])
-                })
-                .or_else(|| {
-                    value
-                        .try_to()
-                        .ok()
-                        .map(|it: Vector4| vec![it.x, it.y, it.z, it.w])
-                });
-            Value::Float(*parts?.get(axis?)? as _)
-        }
-        Value::Choice { .. } => Value::Choice {
+/// What is of the wrong type, as after a paste, goes to the game too, which gives the refusal.
+fn from_variant(like: &Value, value: &Variant) -> Value {
+    let parts = || {
+        let parts = None
+            .or_else(|| value.try_to().ok().map(|it: Vector2| vec![it.x, it.y]))
+            .or_else(|| {
+                value
+                    .try_to()
+                    .ok()
+                    .map(|it: Vector3| vec![it.x, it.y, it.z])
+            })
+            .or_else(|| {
+                value
+                    .try_to()
+                    .ok()
+                    .map(|it: Vector4| vec![it.x, it.y, it.z, it.w])
+            });
+        parts.map(|it| it.into_iter().map(|part| part as f64).collect::<Vec<_>>())
+    };
+    let converted = match like {
+        Value::Bool(_) => value.try_to().ok().map(Value::Bool),
+        Value::Int(_) => value.try_to().ok().map(Value::Int),
+        Value::Float(_) => value.try_to().ok().map(Value::Float),
+        Value::Digits(_) => Some(Value::Digits(value.to_string())),
+        Value::Text(_) => value.try_to().ok().map(Value::Text),
+        Value::Vector(_) => parts().map(Value::Vector),
+        Value::Rotation(_) => parts()
+            .and_then(|it| it.try_into().ok())
+            .map(Value::Rotation),
+        Value::Choice { .. } => value.try_to().ok().map(|chosen: u32| Value::Choice {
             variants: Vec::new(),
-            chosen: value.try_to::<u32>().ok()? as usize,
-        },
-        Value::Shown(_) => return None,
-    })
+            chosen: chosen as usize,
+        }),
+        Value::Shown(_) | Value::Heading => None,
+    };
+    converted.unwrap_or(Value::Heading)
 }

@@ -119,9 +119,7 @@ impl Tab {
         if !self.root.is_instance_valid() {
             return;
         }
-        for gesture in self.gestures.0.take() {
-            self.follow(gesture);
-        }
+        self.follow_gestures();
         if !self.root.is_visible_in_tree() && self.edits.is_empty() {
             return;
         }
@@ -141,6 +139,8 @@ impl Tab {
     }
 
     pub fn receive(&mut self, reply: Option<Reply>) {
+        // They name items, whose meanings this reply may change.
+        self.follow_gestures();
         (self.is_waiting, self.last_message) = (false, Instant::now());
         let Some(reply) = reply else {
             return self.say(OTHER_VERSION, true);
@@ -172,6 +172,12 @@ impl Tab {
         });
         self.session.send_message_ex(REQUEST).data(&request).done();
         (self.is_waiting, self.last_message) = (true, Instant::now());
+    }
+
+    fn follow_gestures(&mut self) {
+        for gesture in self.gestures.0.take() {
+            self.follow(gesture);
+        }
     }
 
     fn follow(&mut self, gesture: Gesture) {

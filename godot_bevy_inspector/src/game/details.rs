@@ -1,10 +1,18 @@
 //! The components of the selected entity, as lists of fields.
 
+use std::any::TypeId;
+
 use bevy_ecs::{component::ComponentInfo, prelude::*, resource::IsResource};
 use bevy_reflect::{PartialReflect, ReflectRef};
-use godot_bevy_core::{Groups, node_class};
+use bevy_transform::prelude::GlobalTransform;
+use godot_bevy_core::{Groups, node_class, report};
 
-use super::{editing, listing, text::clipped, values};
+use super::{
+    editing::{self, Refusal},
+    listing,
+    text::clipped,
+    values,
+};
 use crate::protocol::{ComponentView, Details, Field, Step, Value};
 
 const MOST_FIELDS: usize = 500;
@@ -17,12 +25,8 @@ pub(super) fn of(world: &World, entity: Entity) -> Option<Details> {
     let mut components: Vec<_> = components.filter(|it| Some(it.id()) != marker).collect();
     // The game's own come first.
     components.sort_by_cached_key(|it| {
-        let is_library = ["bevy_", "godot_bevy_"].map(|prefix| it.name().starts_with(prefix));
-        (
-            is_library[1],
-            is_library[0],
-            listing::component_name(world, it.id()),
-        )
+        let name = listing::component_name(world, it.id());
+        (is_ours(it), editing::is_bevys(it), name)
     });
 
     let mut budget = MOST_FIELDS;
@@ -53,12 +57,18 @@ fn component(
     };
     let lock = editing::lock(world, entity, info);
     let note = match reflected {
-        Some(value) => {
-            fields.add(value.as_partial_reflect());
-            let cut = fields.is_cut.then(|| "too large to show in full".into());
-            lock.as_ref().map(ToString::to_string).or(cut)
+        _ if info.type_id() == Some(TypeId::of::<GlobalTransform>()) => {
+            Some("current only where a system queries it".into())
         }
-        None if info.name().starts_with("godot_bevy_") => summary(world, entity, info),
+        Some(value) => {
+            // This runs the game's own `Debug` and `Reflect` code.
+            let culprit = || format!("showing `{}`", info.name());
+            let shown = report::guard(culprit, || fields.add(value.as_partial_reflect()));
+            let failure = shown.is_none().then(|| Refusal::Failed.to_string());
+            let cut = fields.is_cut.then(|| "too large to show in full".into());
+            failure.or(lock.as_ref().map(ToString::to_string)).or(cut)
+        }
+        None if is_ours(info) => summary(world, entity, info),
         // A marker has nothing more to show.
         None if info.layout().size() == 0 => None,
         None if info.name().contains('<') => {
@@ -75,7 +85,11 @@ fn component(
     }
 }
 
-/// The core does without `bevy_reflect`.
+fn is_ours(info: &ComponentInfo) -> bool {
+    info.name().starts_with("godot_bevy_")
+}
+
+/// Our crates do without `bevy_reflect`.
 fn summary(world: &World, entity: Entity, info: &ComponentInfo) -> Option<String> {
     let is_groups = world.component_id::<Groups>() == Some(info.id());
     let groups = world.get::<Groups>(entity).filter(|_| is_groups)?;
@@ -136,7 +150,7 @@ impl Fields<'_> {
     ) {
         // The component's own name heads its fields.
         if heading.is_some() || !self.path.is_empty() {
-            self.push(heading.unwrap_or(Value::Shown(String::new())));
+            self.push(heading.unwrap_or(Value::Heading));
         }
         for (step, part) in parts {
             if *self.budget == 0 || self.path.len() == DEEPEST {

@@ -40,7 +40,26 @@ pub(super) fn lock(world: &World, entity: Entity, info: &ComponentInfo) -> Optio
     }
     // Their setters keep rules, such as a timestep above zero, whose breach would panic.
     let is_resource = world.get::<IsResource>(entity).is_some();
-    (is_resource && info.name().starts_with("bevy_")).then_some(Refusal::BevysOwn)
+    (is_resource && is_bevys(info)).then_some(Refusal::BevysOwn)
+}
+
+/// A game's own crate may have a name such as `bevy_jam`.
+pub(super) fn is_bevys(info: &ComponentInfo) -> bool {
+    let name = info.name();
+    let library = name
+        .strip_prefix("bevy_")
+        .and_then(|it| it.split_once("::"));
+    let libraries = [
+        "app",
+        "asset",
+        "diagnostic",
+        "ecs",
+        "input",
+        "state",
+        "time",
+        "transform",
+    ];
+    library.is_some_and(|(it, _)| libraries.contains(&it))
 }
 
 pub(super) fn apply(world: &mut World, edit: &Edit) -> Result<(), Refusal> {

@@ -7,7 +7,7 @@ use bevy_ecs::{
 use godot::prelude::*;
 use godot_bevy_core::{GodotChildOf, GodotChildren, GodotHost, GodotNodeHandle, node_class};
 
-use super::text::clipped;
+use super::{search, text::clipped};
 use crate::protocol::{Folder, Key, PAGE, Row, View};
 
 /// No more rows are expanded once a reply has this many.
@@ -67,7 +67,7 @@ struct Listing<'a> {
 impl Listing<'_> {
     fn folder(&mut self, folder: Folder, name: &str) -> Row {
         let members = match folder {
-            Folder::Matches => matches(self.world, &self.view.search),
+            Folder::Matches => search::matches(self.world, &self.view.search),
             _ => (self.world.archetypes().iter())
                 .filter(|it| folder_of(self.world, it) == folder && !has_parent(self.world, it))
                 .flat_map(entities)
@@ -138,32 +138,6 @@ fn node_index(world: &World, entity: Entity) -> Option<i32> {
     Some(node.get_index_ex().include_internal(true).done())
 }
 
-fn matches(world: &World, search: &str) -> Vec<Entity> {
-    let wanted = search.trim().to_lowercase();
-    let is_match = |text: &str| text.to_lowercase().contains(&wanted);
-    let components = world.components().iter_registered().map(|it| it.id());
-    let components: Vec<_> = components
-        .filter(|&id| is_match(&component_name(world, id)))
-        .collect();
-
-    let mut found = Vec::new();
-    let mut last_class = ("", false);
-    for archetype in world.archetypes().iter() {
-        let has_component = components.iter().any(|&id| archetype.contains(id));
-        found.extend(entities(archetype).filter(|&entity| {
-            has_component
-                || world.get::<Name>(entity).is_some_and(|it| is_match(it))
-                || node_class(world, entity).is_some_and(|class| {
-                    if class != last_class.0 {
-                        last_class = (class, is_match(class));
-                    }
-                    last_class.1
-                })
-        }));
-    }
-    found
-}
-
 fn folder_of(world: &World, archetype: &Archetype) -> Folder {
     if has::<IsResource>(world, archetype) {
         Folder::Resources
@@ -193,6 +167,6 @@ fn has<C: Component>(world: &World, archetype: &Archetype) -> bool {
     (world.component_id::<C>()).is_some_and(|id| archetype.contains(id))
 }
 
-fn entities(archetype: &Archetype) -> impl Iterator<Item = Entity> {
+pub(super) fn entities(archetype: &Archetype) -> impl Iterator<Item = Entity> {
     archetype.entities().iter().map(|it| it.id())
 }

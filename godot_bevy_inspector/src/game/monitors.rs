@@ -2,7 +2,7 @@
 
 use std::{
     cell::Cell,
-    mem::take,
+    mem::replace,
     rc::Rc,
     time::{Duration, Instant},
 };
@@ -23,6 +23,7 @@ struct Monitors {
     section: String,
     values: HashMap<String, Rc<Cell<f64>>>,
     updated: Option<Instant>,
+    last: FrameProfile,
 }
 
 pub(super) fn install(app: &mut App) {
@@ -38,6 +39,7 @@ pub(super) fn install(app: &mut App) {
         section,
         values: HashMap::new(),
         updated: None,
+        last: FrameProfile::default(),
     });
 }
 
@@ -48,17 +50,23 @@ pub(super) fn update(world: &mut World) {
     }
     monitors.updated = Some(Instant::now());
     // It is first inserted here, which leaves the start-up schedules out.
-    let profile = take(&mut *world.get_resource_or_init::<FrameProfile>());
+    let now = world.get_resource_or_init::<FrameProfile>().clone();
     let entities = listing::game_entity_count(world);
 
     let mut monitors = world.non_send_mut::<Monitors>();
-    monitors.values.values().for_each(|value| value.set(0.0));
-    let frames = profile.frames.max(1) as f64;
+    let last = replace(&mut monitors.last, now.clone());
+    let frames = now.frames.saturating_sub(last.frames).max(1) as f64;
     monitors.set("Entities", entities as f64);
-    monitors.set("Events a frame", profile.events as f64 / frames);
-    for (label, time) in profile.schedules {
-        let milliseconds = time.as_secs_f64() * 1000.0 / frames;
-        monitors.set(&format!("{label:?} (ms)"), milliseconds);
+    // The editor shows whole numbers, and a few events must not read as none.
+    let events = now.events.saturating_sub(last.events) as f64;
+    monitors.set("Events a frame", (events / frames).ceil());
+    for (label, total) in now.schedules {
+        let before = last.schedules.iter().find(|(it, _)| *it == label);
+        let time = total.saturating_sub(before.map(|it| it.1).unwrap_or_default());
+        monitors.set(
+            &format!("{label:?} (µs)"),
+            time.as_secs_f64() * 1e6 / frames,
+        );
     }
 }
 

@@ -3,9 +3,7 @@
 use std::{borrow::Cow, fmt::Display, time::Duration};
 
 use bevy_ecs::prelude::*;
-use bevy_math::{
-    DQuat, DVec2, DVec3, DVec4, Dir2, Dir3, EulerRot, Quat, Rot2, Vec2, Vec3, Vec3A, Vec4,
-};
+use bevy_math::{DQuat, DVec3, DVec4, Dir2, Dir3, EulerRot, Quat, Rot2, Vec2, Vec3, Vec3A, Vec4};
 use bevy_reflect::{
     PartialReflect, ReflectRef,
     enums::{DynamicEnum, DynamicVariant, Enum, VariantInfo},
@@ -70,9 +68,6 @@ leaves!(
     Vec3,
     Vec3A,
     Vec4,
-    DVec2,
-    DVec3,
-    DVec4,
     Quat,
     Rot2
 );
@@ -163,7 +158,8 @@ leaf!(i64, u64, isize, usize, i128, u128: |old| Value::Digits(old.to_string()), 
     }
 });
 
-leaf!(f32, f64: |old| Value::Float(*old as _), |&Value::Float(new), None| {
+// By way of text, so that an `f32` of 0.1 does not show as 0.10000000149.
+leaf!(f32, f64: |old| Value::Float(old.to_string().parse().unwrap_or(f64::NAN)), |&Value::Float(new), None| {
     Some(new as Self).filter(|it| it.is_finite()).ok_or_else(|| out_of_range(format_args!("{new:?}"), old))
 });
 
@@ -176,13 +172,17 @@ leaf!(Duration: |old| Value::Float(old.as_secs_f64()), |&Value::Float(new), None
     Self::try_from_secs_f64(new).map_err(|_| out_of_range(format_args!("{new:?}"), old))
 });
 
-// One axis at a time, so that the others keep what the game has made of them since they were shown.
-leaf!(Vec2, Vec3, Vec3A, Vec4, DVec2, DVec3, DVec4: |old| {
-    Value::Vector(old.to_array().map(|it| it as _).into())
-}, |value, Some(axis)| {
+// An edit of one axis leaves the others as the game has made them since they were shown.
+leaf!(Vec2, Vec3, Vec3A, Vec4: |old| {
+    Value::Vector(old.to_array().map(f64::from).into())
+}, |Value::Vector(new), axis| {
     let mut parts = old.to_array();
-    let part = parts.get_mut(axis).ok_or_else(|| out_of_range(axis, old))?;
-    *part = part.edited(value, None)?;
+    if new.len() != parts.len() {
+        return wrong_type(old);
+    }
+    for index in (0..new.len()).filter(|&it| axis.is_none_or(|axis| it == axis)) {
+        parts[index] = parts[index].edited(&Value::Float(new[index]), None)?;
+    }
     Ok(Self::from_array(parts))
 });
 
@@ -190,8 +190,10 @@ leaf!(Rot2: |old| Value::Float(old.as_degrees().into()), |value, None| {
     old.as_degrees().edited(value, None).map(Self::degrees)
 });
 
-leaf!(Quat: |old| Value::Rotation(degrees(*old).into()), |value, Some(axis)| {
-    let [x, y, z] = degrees(*old).edited(value, Some(axis))?.to_array().map(f64::to_radians);
+// All three angles, because past a right angle about x, the same rotation reads as other angles.
+leaf!(Quat: |old| Value::Rotation(degrees(*old).into()), |&Value::Rotation(new), _| {
+    let angles = Some(new).filter(|it| DVec3::from(*it).is_finite());
+    let [x, y, z] = angles.ok_or_else(|| out_of_range(format_args!("{new:?}"), old))?.map(f64::to_radians);
     Ok(DQuat::from_euler(EulerRot::YXZ, y, x, z).as_quat())
 });
 

@@ -81,7 +81,7 @@ impl Editor {
         while !editor
             .monitors
             .iter()
-            .any(|(name, _)| name == "Bevy/Update (ms)")
+            .any(|(name, _)| name == "Bevy/Update (µs)")
         {
             editor.monitors = editor.receive_monitors();
         }
@@ -219,8 +219,8 @@ async fn the_monitors_have_entities_events_and_schedules(_: TestContext) {
     let editor = Editor::run_game();
     let monitor = |name: &str| editor.monitors.iter().find(|(it, _)| it == name).unwrap().1;
     assert_eq!(monitor("Bevy/Entities"), 3.0);
-    assert!((monitor("Bevy/Events a frame") - 3.0).abs() < 0.5);
-    assert!(monitor("Bevy/Update (ms)") > 0.0 && monitor("Bevy/FixedMain (ms)") > 0.0);
+    assert!((monitor("Bevy/Events a frame") - 3.0).abs() <= 1.0);
+    assert!(monitor("Bevy/Update (µs)") > 0.0 && monitor("Bevy/FixedMain (µs)") > 0.0);
     editor.finish();
 }
 

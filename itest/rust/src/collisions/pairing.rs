@@ -187,7 +187,92 @@ async fn areas_and_rigid_bodies_report_in_3d(test: TestContext) {
 #[godot_test]
 async fn excluded_scenery_is_reported_without_an_entity(test: TestContext) {
     let trace = start(&test, |_| {});
-    detector(&test, disc::<Area2D>("sensor", 0.0));
-    test.add(excluded(disc::<StaticBody2D>("wall", 0.0).upcast()));
+    let sensor = detector(&test, disc::<Area2D>("sensor", 0.0));
+    let wall = test.add(excluded(disc::<StaticBody2D>("wall", 0.0).upcast()));
     assert_eq!(settled(&test, &trace).await, ["+sensor nobody"]);
+    let sensor = test.entity(&sensor).unwrap();
+    let nodes =
+        test.world(|world| Vec::from_iter(world.resource::<Collisions>().touching_nodes(sensor)));
+    assert_eq!(nodes, [GodotNodeHandle::new(wall)]);
+}
+
+#[derive(Component)]
+struct Damage;
+
+#[derive(GodotClass, AttachableComponent)]
+#[class(init, base = Node)]
+#[gdbevy(target = Damage)]
+struct Warhead;
+
+impl From<&Warhead> for Damage {
+    fn from(_: &Warhead) -> Self {
+        Self
+    }
+}
+
+#[godot_test]
+async fn a_bullet_that_a_script_fires_at_point_blank_has_its_carriers(test: TestContext) {
+    let hits = Trace::new();
+    let noted = hits.clone();
+    start(&test, |app| {
+        app.add_observer(move |hit: On<CollisionStarted>, harmful: Query<&Damage>| {
+            noted.push(harmful.contains(hit.other.unwrap()));
+        });
+    });
+    detector(&test, disc::<Area2D>("target", 0.0));
+    test.frames(2).await;
+    let mut bullet = disc::<Area2D>("bullet", 0.0);
+    under(&bullet, Warhead::new_alloc());
+    let script = "extends Area2D\nfunc _init(): area_entered.connect(func(_other): queue_free())";
+    bullet.set_script(&test.compile_script(script));
+    test.add_script(
+        "extends Node
+var bullet
+func _physics_process(_delta):
+    add_child.call_deferred(bullet)
+    set_physics_process(false)",
+    )
+    .set("bullet", &bullet.to_variant());
+    test.frames(4).await;
+    assert_eq!(hits.take(), [true]);
+}
+
+#[godot_test]
+async fn mirroring_new_nodes_early_leaves_a_pooled_node_its_entity(test: TestContext) {
+    start(&test, |_| {});
+    let (pooled, shelf) = (test.add(node("Pooled")), test.add(excluded(node("Shelf"))));
+    let mut stored = under(&shelf, node("Stored"));
+    test.frame().await;
+    let entity = test.entity(&pooled).unwrap();
+    detach(&pooled);
+    stored.reparent(&test.root());
+    let new = under(&stored, node("New"));
+    test.world(godot_bevy::mirror_new_nodes);
+    assert!(test.entity(&new).is_some());
+
+    test.add(pooled.clone());
+    test.frames(2).await;
+    assert_eq!(test.entity(&pooled), Some(entity));
+    assert_eq!(test.component(&new), test.entity(&stored).map(GodotChildOf));
+    assert!(test.entity(&stored).is_some());
+}
+
+#[godot_test]
+async fn what_a_detector_touches_is_known_while_it_is_despawned(test: TestContext) {
+    let (touched, trace) = (Trace::new(), start(&test, |_| {}));
+    let zone = detector(&test, disc::<Area2D>("zone", 0.0));
+    let hero = test.add(disc::<Area2D>("hero", 0.0));
+    settled(&test, &trace).await;
+    let (entity, noted) = (test.entity(&zone).unwrap(), touched.clone());
+    test.world(|world| {
+        world.add_observer(
+            move |gone: On<Despawn, DetectCollisions>, collisions: Res<Collisions>| {
+                collisions
+                    .touching(gone.entity)
+                    .for_each(|it| noted.push(it));
+            },
+        );
+        world.despawn(entity);
+    });
+    assert_eq!(touched.take(), [test.entity(&hero).unwrap()]);
 }

@@ -155,3 +155,18 @@ async fn a_long_pause_piles_nothing_up_and_keeps_messages_for_the_next_step(test
     assert_eq!(jumps.take(), [1, 0]);
     assert_close(clock::<Virtual>(&test).elapsed_secs_f64(), 5.0 / 60.0);
 }
+
+/// A scene that the editor has saved may say `Inherit`.
+#[godot_test]
+async fn an_app_runs_on_in_a_pause_unless_it_was_made_pausable(test: TestContext) {
+    use godot::classes::node::ProcessMode;
+    test.tree().set_pause(true);
+    for (mode, frames) in [(ProcessMode::INHERIT, 2), (ProcessMode::PAUSABLE, 0)] {
+        let (mut app, trace) = (BevyApp::new_alloc(), Trace::new());
+        app.set_process_mode(mode);
+        BevyApp::build_with(&app, |app| _ = app.add_systems(Update, trace.note(()))).unwrap();
+        test.add(app);
+        test.frames(2).await;
+        assert_eq!(trace.take().len(), frames);
+    }
+}

@@ -85,6 +85,39 @@ async fn a_press_during_a_pause_does_not_fire_in_a_step_afterwards(test: TestCon
 }
 
 #[godot_test]
+async fn a_release_during_a_pause_is_seen_by_a_step_afterwards(test: TestContext) {
+    let releases = Trace::new();
+    start(&test, |app| {
+        let is_released = |actions: Res<GodotActions>| actions.just_released("jump");
+        app.add_systems(FixedUpdate, releases.note(()).run_if(is_released));
+    })
+    .await;
+    for (is_paused, is_down) in [(false, true), (true, false), (false, false)] {
+        test.tree().set_pause(is_paused);
+        send(key(Key::J, is_down));
+        test.frames(3).await;
+    }
+    assert_eq!(releases.take().len(), 1);
+}
+
+#[godot_test]
+async fn a_key_that_is_pressed_in_a_pause_and_kept_down_is_held_in_the_steps_after(
+    test: TestContext,
+) {
+    let held = Trace::new();
+    start(&test, |app| {
+        _ = app.add_systems(FixedUpdate, held.note(()).run_if(action_pressed("jump")))
+    })
+    .await;
+    for (is_paused, is_down) in [(true, true), (false, true), (false, false)] {
+        test.tree().set_pause(is_paused);
+        send(key(Key::J, is_down));
+        test.frames(3).await;
+    }
+    assert_eq!(held.take().len(), 3);
+}
+
+#[godot_test]
 async fn a_script_can_press_an_action(test: TestContext) {
     let trace = watch_jumps(&test).await;
     test.run_script("Input.action_press(\"jump\", 0.5)", &[]);

@@ -123,3 +123,17 @@ async fn a_games_own_error_handler_is_used(test: TestContext) {
     test.frame().await;
     test.expect_log(&["handled: mine"]);
 }
+
+#[godot_test]
+async fn a_plugin_that_is_added_twice_is_named_with_the_remedy(test: TestContext) {
+    test.start(|app| _ = app.add_plugins((GodotDefaultPlugins, GodotScenePlugin)));
+    test.expect_log(&["GodotScenePlugin", "already added", "Add it only once"]);
+    test.expect_log(&["[panic", "already added"]);
+}
+
+#[godot_test]
+async fn a_resource_of_a_missing_plugin_is_named_with_the_remedy(test: TestContext) {
+    test.start_core(|app| _ = app.add_systems(Update, |_: Res<GodotActions>| {}));
+    test.frames(3).await;
+    test.expect_log(&["ERROR", "GodotActions", "add that plugin"]);
+}
