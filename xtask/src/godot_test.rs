@@ -2,7 +2,7 @@
 
 use std::{io::Write, process::Command};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
 use crate::{
     godot::{self, Godot},
@@ -10,14 +10,21 @@ use crate::{
 };
 
 #[derive(Debug, Default, PartialEq)]
-pub struct Tally {
-    pub passed: usize,
-    pub failed: usize,
+struct Tally {
+    passed: usize,
+    failed: usize,
+}
+
+pub fn build_and_run(godot: &Godot, build_flags: &[&str], filter: &str) -> Result<()> {
+    workspace::build_libraries(build_flags)?;
+    let tally = run(godot, filter, &mut std::io::stdout())?;
+    ensure!(tally.failed == 0, "tests failed inside Godot");
+    Ok(())
 }
 
 /// Shows a line for each test, and Godot's own output only where something failed. A fault of the
 /// run as a whole counts as one failure.
-pub fn run(godot: &Godot, filter: &str, out: &mut impl Write) -> Result<Tally> {
+fn run(godot: &Godot, filter: &str, out: &mut impl Write) -> Result<Tally> {
     run_project(
         godot.project(&workspace::root().join("itest/godot"))?,
         filter,

@@ -2,8 +2,12 @@
 
 mod bench;
 mod demo;
+#[cfg(test)]
+mod game_tests;
 mod godot;
 mod godot_test;
+mod new;
+mod release_check;
 mod workspace;
 
 use std::process::ExitCode;
@@ -33,13 +37,18 @@ enum Task {
     },
     /// Times workloads beside godot-bevy 0.12, in release builds
     Bench(bench::Options),
-    /// Runs the checks that need another build: the tests inside Godot, with threads on
-    ReleaseCheck,
+    /// Makes a game: a Godot project with a Rust crate in it
+    New(new::Options),
+    /// Runs the checks that need another build or a display
+    ReleaseCheck {
+        /// Runs only these
+        checks: Vec<release_check::Check>,
+    },
 }
 
 fn main() -> ExitCode {
     match run(Task::parse()) {
-        Ok(code) => code,
+        Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("error: {error:#}");
             ExitCode::FAILURE
@@ -47,23 +56,20 @@ fn main() -> ExitCode {
     }
 }
 
-fn run(task: Task) -> Result<ExitCode> {
+fn run(task: Task) -> Result<()> {
     // Before any build, so that a problem with Godot does not take minutes to show.
     let godot = godot::find()?;
     match task {
-        Task::Demo { editor } => demo::run(&godot, editor).map(|()| ExitCode::SUCCESS),
-        Task::Bench(options) => bench::run(&godot, &options).map(|()| ExitCode::SUCCESS),
+        Task::Demo { editor } => demo::run(&godot, editor),
+        Task::Bench(options) => bench::run(&godot, &options),
         Task::Test => {
             workspace::cargo(&["test", "--workspace"])?;
-            test_in_godot(&godot, &[], "")
+            godot_test::build_and_run(&godot, &[], "")
         }
-        Task::GodotTest { filter } => test_in_godot(&godot, &[], &filter.unwrap_or_default()),
-        Task::ReleaseCheck => test_in_godot(&godot, &["--features", "itest/threads"], ""),
+        Task::GodotTest { filter } => {
+            godot_test::build_and_run(&godot, &[], &filter.unwrap_or_default())
+        }
+        Task::New(options) => new::run(&godot, &options),
+        Task::ReleaseCheck { checks } => release_check::run(&godot, &checks),
     }
-}
-
-fn test_in_godot(godot: &godot::Godot, build_flags: &[&str], filter: &str) -> Result<ExitCode> {
-    workspace::build_libraries(build_flags)?;
-    let tally = godot_test::run(godot, filter, &mut std::io::stdout())?;
-    Ok(ExitCode::from(u8::from(tally.failed > 0)))
 }

@@ -1,7 +1,10 @@
 //! Running Cargo.
 
 use std::{
-    env,
+    env::{
+        self,
+        consts::{DLL_PREFIX, DLL_SUFFIX},
+    },
     ffi::OsStr,
     path::{Path, PathBuf},
     process::Command,
@@ -12,6 +15,11 @@ use anyhow::{Context, Result, ensure};
 pub fn root() -> PathBuf {
     let xtask = Path::new(env!("CARGO_MANIFEST_DIR"));
     xtask.parent().unwrap_or(xtask).to_owned()
+}
+
+/// The file name of a crate's `cdylib`.
+pub fn library(name: &str) -> String {
+    format!("{DLL_PREFIX}{name}{DLL_SUFFIX}")
 }
 
 /// Builds the libraries that Godot loads.
@@ -53,6 +61,14 @@ impl Cargo {
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
         self.0.env(name, value);
         self
+    }
+
+    pub fn read(mut self) -> Result<String> {
+        Ok(String::from_utf8(self.0.output()?.stdout)?)
+    }
+
+    pub fn read_errors(mut self) -> Result<String> {
+        Ok(String::from_utf8(self.0.output()?.stderr)?)
     }
 
     pub fn run(mut self) -> Result<()> {

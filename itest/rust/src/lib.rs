@@ -13,6 +13,7 @@ mod scenes;
 mod support;
 mod sync;
 mod testkit;
+mod third_party;
 mod transforms;
 
 use support::*;
