@@ -12,7 +12,8 @@ struct Speed {
 
 #[bevy_app]
 fn build(app: &mut App) {
-    app.add_plugins(GodotDefaultPlugins).add_systems(Update, advance);
+    app.add_plugins(GodotDefaultPlugins)
+        .add_systems(Update, advance);
 }
 
 fn advance(mut movers: Query<(&Speed, &mut Transform)>) {

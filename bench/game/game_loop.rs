@@ -24,21 +24,30 @@ struct Obstacles(Vec<Vec3>);
 pub fn build(app: &mut App, obstacles: u8) -> &mut App {
     let obstacle = |i: f32| Vec3::new(150.5 + i * 60.0, 0.5 + i * 70.0, 0.0);
     placing::scenes(placing::one_way(app))
-        .insert_resource(Obstacles((0..obstacles).map(f32::from).map(obstacle).collect()))
+        .insert_resource(Obstacles(
+            (0..obstacles).map(f32::from).map(obstacle).collect(),
+        ))
         .add_observer(|level: On<placing::SpawnUnder>, mut commands: Commands| {
             commands.insert_resource(Level(level.0));
             for slot in 0..size() {
                 commands.spawn(agent(level.0, slot, LIFE / 2 + slot % LIFE));
             }
         })
-        .add_systems(FixedUpdate, (steer, hurt.run_if(resource_exists::<Level>)).chain())
+        .add_systems(
+            FixedUpdate,
+            (steer, hurt.run_if(resource_exists::<Level>)).chain(),
+        )
 }
 
 fn agent(level: GodotNodeHandle, slot: i64, health: i64) -> impl Bundle {
     (
         GodotScene::from_path("res://agent.tscn").with_parent(level),
         Transform::from_xyz((slot % 100) as f32, (slot / 100) as f32, 0.0),
-        Agent { slot, health, velocity: Vec3::ZERO },
+        Agent {
+            slot,
+            health,
+            velocity: Vec3::ZERO,
+        },
     )
 }
 

@@ -3,6 +3,8 @@
 
 mod events;
 mod game_loop;
+#[cfg(not(feature = "peer"))]
+mod ours_only;
 mod placing;
 mod sync;
 
@@ -19,13 +21,23 @@ type Sprites = With<Sprite2DMarker>;
 
 #[bevy_app]
 fn build(app: &mut App) {
+    let workload = std::env::var("WORKLOAD").unwrap();
+    #[cfg(not(feature = "peer"))]
+    if workload.starts_with("plugins") {
+        ours_only::build(app, &workload);
+        return;
+    }
     #[cfg(not(feature = "peer"))]
     app.add_plugins((GodotCorePlugins, GodotSignalsPlugin));
-    match std::env::var("WORKLOAD").unwrap().as_str() {
+    match workload.as_str() {
         "game_loop" => game_loop::build(app, 0),
         "game_loop_avoiding" => game_loop::build(app, 8),
-        "idle" => placing::one_way(app).add_systems(PostStartup, count_added::<GodotNodeHandle, Sprites>),
-        "startup" | "memory" => placing::one_way(app).add_systems(Update, count_added::<GodotNodeHandle, Sprites>),
+        "idle" => {
+            placing::one_way(app).add_systems(PostStartup, count_added::<GodotNodeHandle, Sprites>)
+        }
+        "startup" | "memory" => {
+            placing::one_way(app).add_systems(Update, count_added::<GodotNodeHandle, Sprites>)
+        }
         "cycle_sprites" => app.add_systems(Update, count_added::<GodotNodeHandle, Sprites>),
         "cycle_generated" => app.add_systems(Update, count_added::<sync::Speed, ()>),
         "cycle_carriers" => app.add_systems(Update, count_added::<Armor, ()>),

@@ -20,7 +20,9 @@ pub fn build<'a>(app: &'a mut App, workload: &str) -> &'a mut App {
 
 pub fn one_way(app: &mut App) -> &mut App {
     #[cfg(not(feature = "peer"))]
-    return app.add_plugins(TransformSyncPlugin { default_mode: TransformSync::ToGodot });
+    return app.add_plugins(TransformSyncPlugin {
+        default_mode: TransformSync::ToGodot,
+    });
     #[cfg(feature = "peer")]
     return app.add_plugins(GodotTransformSyncPlugin::default());
 }
@@ -29,11 +31,16 @@ fn two_way(app: &mut App) -> &mut App {
     #[cfg(not(feature = "peer"))]
     return app.add_plugins(TransformSyncPlugin::default());
     #[cfg(feature = "peer")]
-    return app.add_plugins(GodotTransformSyncPlugin { sync_mode: TransformSyncMode::TwoWay, ..default() });
+    return app.add_plugins(GodotTransformSyncPlugin {
+        sync_mode: TransformSyncMode::TwoWay,
+        ..default()
+    });
 }
 
 fn move_all(mut transforms: Query<&mut Transform>) {
-    transforms.iter_mut().for_each(|mut it| it.translation.x += 1.0);
+    transforms
+        .iter_mut()
+        .for_each(|mut it| it.translation.x += 1.0);
 }
 
 fn sum_changed(changed: Query<&Transform, Changed<Transform>>) {
@@ -45,7 +52,10 @@ pub struct SpawnUnder(pub GodotNodeHandle);
 
 pub fn request_spawns(level: Gd<Node>) {
     let level = GodotNodeHandle::from_instance_id(level.instance_id());
-    BevyApp::try_singleton().unwrap().bind().send_event(SpawnUnder(level));
+    BevyApp::try_singleton()
+        .unwrap()
+        .bind()
+        .send_event(SpawnUnder(level));
 }
 
 pub fn scenes(app: &mut App) -> &mut App {
@@ -56,11 +66,11 @@ pub fn scenes(app: &mut App) -> &mut App {
 }
 
 pub fn spawn(app: &mut App) -> &mut App {
-    scenes(app).add_systems(Update, count_added::<GodotNodeHandle, Sprites>).add_observer(
-        |level: On<SpawnUnder>, mut commands: Commands| {
+    scenes(app)
+        .add_systems(Update, count_added::<GodotNodeHandle, Sprites>)
+        .add_observer(|level: On<SpawnUnder>, mut commands: Commands| {
             for _ in 0..size() {
                 commands.spawn(GodotScene::from_path("res://enemy.tscn").with_parent(level.0));
             }
-        },
-    )
+        })
 }

@@ -126,7 +126,10 @@ fn sum_changed_angles(changed: Query<&Angle, Changed<Angle>>) {
 }
 
 fn raise_a_tenth(mut gauges: Query<&mut Reading>) {
-    gauges.iter_mut().step_by(10).for_each(|mut it| it.reading += 1);
+    gauges
+        .iter_mut()
+        .step_by(10)
+        .for_each(|mut it| it.reading += 1);
 }
 
 fn accelerate(mut speeds: Query<&mut Speed>) {

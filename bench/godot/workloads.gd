@@ -302,3 +302,66 @@ func try_get() -> void:
 ## The peer has no such call, so it gets `try_get`.
 func with_node() -> void:
 	idle()
+
+
+func plugins_idle() -> void:
+	populate(func(): return Node.new())
+
+
+## A tap in each frame, and `size` questions about it. Without an app, this script asks them.
+func plugins_input() -> void:
+	var total := [0]
+	var names: Array[StringName] = [&"ui_accept", &"ui_cancel"]
+	var ask := func():
+		if not app:
+			for i in size:
+				if Input.is_action_just_pressed(names[i & 1]):
+					total[0] += 1
+	# The app asks in the last frame too.
+	proof = func():
+		ask.call()
+		return total[0]
+	each_frame = func():
+		ask.call()
+		for is_pressed in [true, false]:
+			var event := InputEventKey.new()
+			event.keycode = KEY_ENTER
+			event.pressed = is_pressed
+			Input.parse_input_event(event)
+
+
+## A tenth of `size` areas, which a wall enters or leaves in each frame. Without an app, this script
+## hears of it.
+func plugins_collisions() -> void:
+	var total := [0]
+	var hear := func(_body): total[0] += 1
+	var disc := CircleShape2D.new()
+	for i in range(0, size, 10):
+		var area := Area2D.new()
+		area.position.x = i * 5
+		area.add_child(_shape(disc))
+		add_child(area)
+		if not app:
+			area.body_entered.connect(hear)
+			area.body_exited.connect(hear)
+	var wall := CharacterBody2D.new()
+	var side := RectangleShape2D.new()
+	side.size = Vector2(size * 12, 10)
+	wall.add_child(_shape(side))
+	add_child(wall)
+	each_frame = func(): wall.position.y = frame % 2 * 100
+	proof = func(): return total[0]
+
+
+func _shape(shape: Shape2D) -> CollisionShape2D:
+	var node := CollisionShape2D.new()
+	node.shape = shape
+	return node
+
+
+func plugins_inspector_page() -> void:
+	pass
+
+
+func plugins_inspector_search() -> void:
+	pass

@@ -33,13 +33,13 @@ pub struct Options {
     #[arg(long, value_name = "FILE", conflicts_with = "alone")]
     chart: Option<PathBuf>,
     /// Times the builds of a minimal game, and no workload
-    #[arg(long, conflicts_with_all = ["filter", "size", "alone", "debug", "chart"])]
+    #[arg(long, conflicts_with_all = ["filter", "size", "debug", "chart"])]
     builds: bool,
 }
 
 pub fn run(godot: &Godot, options: &Options) -> Result<()> {
     if options.builds {
-        return builds::run(options.rounds);
+        return builds::run(options.rounds, options.alone);
     }
     let filter = options.filter.as_deref().unwrap_or_default();
     let names: Vec<_> = WORKLOADS.iter().map(|it| it.name).collect();

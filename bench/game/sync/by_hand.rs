@@ -44,7 +44,9 @@ pub fn build(app: &mut App, workload: &str) {
     match workload {
         "sync_hand_written" => two_way!(app, HandMover, Speed, speed),
         "sync_strings" => two_way!(app, Sign, Caption, text: String::from, GString::from),
-        "sync_converters" => two_way!(app, Dial, Angle, turns: |&it| to_degrees(it), |&it| to_turns(it)),
+        "sync_converters" => {
+            two_way!(app, Dial, Angle, turns: |&it| to_degrees(it), |&it| to_turns(it))
+        }
         "sync_to_godot" => to_godot!(app, Gauge, Reading, reading: i32::clone),
         "sync_many_classes" => app,
         "bind_few" => app.add_systems(PostUpdate, write_layers),
@@ -52,7 +54,10 @@ pub fn build(app: &mut App, workload: &str) {
     };
 }
 
-fn write_layers(mut godot: GodotAccess, changed: Query<(&GodotNodeHandle, &Layer), Changed<Layer>>) {
+fn write_layers(
+    mut godot: GodotAccess,
+    changed: Query<(&GodotNodeHandle, &Layer), Changed<Layer>>,
+) {
     for (&handle, layer) in &changed {
         godot.get::<Node2D>(handle).set_z_index(layer.0);
     }

@@ -7,9 +7,9 @@ use anyhow::Result;
 use super::{Figures, side};
 use crate::workspace::Cargo;
 
-pub fn run(rounds: u32) -> Result<()> {
+pub fn run(rounds: u32, is_alone: bool) -> Result<()> {
     println!("| Seconds | Cold build | After an edit |\n| --- | ---: | ---: |");
-    for package in ["peer", "ours"] {
+    for package in &["peer", "ours"][usize::from(is_alone)..] {
         let folder = crate::workspace::root().join("bench").join(package);
         Cargo::new(&folder, &side::target())
             .args(&["fetch"])

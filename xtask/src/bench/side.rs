@@ -1,11 +1,6 @@
 //! The benchmark's game, built and exported for one of the sides.
 
-use std::{
-    env::consts::{DLL_PREFIX, DLL_SUFFIX, EXE_SUFFIX},
-    fs,
-    path::PathBuf,
-    process::Command,
-};
+use std::{env::consts::EXE_SUFFIX, fs, path::PathBuf, process::Command};
 
 use anyhow::{Context, Result};
 
@@ -51,13 +46,15 @@ impl Builder<'_> {
         };
         build_with_cargo(package, &[&["--profile", profile], flags].concat()).run()?;
 
-        let library = format!("{output}/{DLL_PREFIX}bench_{package}{DLL_SUFFIX}");
+        let library = target()
+            .join(output)
+            .join(workspace::library(&format!("bench_{package}")));
         let autoload = match name {
             NO_APP => "",
             _ => "[autoload]\nBevyAppSingleton=\"*res://bevy_app.tscn\"\n",
         };
         let folder = target().join(name);
-        godot::scaffold(&folder, &target().join(library), autoload)?;
+        godot::scaffold(&folder, &library, autoload)?;
         for file in fs::read_dir(workspace::root().join("bench/godot"))? {
             let file = file?;
             fs::copy(file.path(), folder.join(file.file_name()))?;

@@ -11,14 +11,16 @@ impl Workload {
         self.name.starts_with("cycle") || ["startup", "memory"].contains(&self.name)
     }
 
-    /// The peer takes many seconds for each cycle of a deep chain.
+    /// The peer takes many seconds for each cycle of a deep chain, and has nothing like some of our
+    /// plugins without its addon.
     pub fn has_peer(&self) -> bool {
-        self.name != "cycle_moved_chain"
+        self.name != "cycle_moved_chain" && !self.name.starts_with("plugins")
     }
 
-    /// Without an app, the script plays the same game.
+    /// Without an app, the script does the same.
     pub fn has_gdscript(&self) -> bool {
         self.name.starts_with("game_loop")
+            || ["plugins_input", "plugins_collisions"].contains(&self.name)
     }
 }
 
@@ -66,4 +68,9 @@ workloads! {
     move_2d_two_way: "Move 2D nodes, two-way",
     move_2d_defaults: "Move 2D nodes, each side's default mode",
     read_2d: "Read back 2D transforms, 1% change",
+    plugins_idle: "Every default plugin, nothing changes",
+    plugins_input: "A tap, and questions about actions",
+    plugins_collisions: "A tenth as many collisions start or end",
+    plugins_inspector_page: "The inspector lists a page of entities",
+    plugins_inspector_search: "The inspector searches all entities",
 }
