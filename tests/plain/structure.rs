@@ -29,6 +29,32 @@ fn the_core_depends_on_no_feature_and_features_only_on_what_they_reuse() {
 }
 
 #[test]
+fn published_crates_describe_themselves_and_force_nothing_on_a_game() {
+    let workspace = MetadataCommand::new().no_deps().exec().unwrap();
+    let published = workspace.packages.iter().filter(|it| it.publish.is_none());
+    assert_eq!(published.clone().count(), 13);
+    for package in published {
+        let is_described = package.description.is_some()
+            && package.license.is_some()
+            && package.readme.is_some()
+            && package.rust_version.is_some()
+            && !package.keywords.is_empty()
+            && package.metadata["docs"]["rs"].is_object();
+        assert!(is_described, "{} lacks some metadata", package.name);
+        for feature in package.dependencies.iter().flat_map(|it| &it.features) {
+            let is_the_games = feature.starts_with("api-") || feature.contains("thread");
+            assert!(!is_the_games, "{} forces `{feature}`", package.name);
+        }
+    }
+}
+
+#[test]
+fn the_manual_shows_the_example_crate_as_it_is() {
+    let source = include_str!("../../examples/opacity/src/lib.rs");
+    assert!(include_str!("../../docs/extending.md").contains(source));
+}
+
+#[test]
 fn our_systems_have_one_order_among_themselves() {
     let mut app = App::new();
     app.add_plugins(GodotDefaultPlugins);
