@@ -1,5 +1,10 @@
 //! Calling a node's methods with one check each.
 
+#![allow(
+    clippy::mut_from_ref,
+    reason = "it mistakes a `&&mut` that ouroboros generates"
+)]
+
 use godot::{
     obj::{Bounds, bounds::DeclEngine},
     prelude::*,

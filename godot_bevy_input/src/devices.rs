@@ -1,6 +1,6 @@
 //! Turns Godot's key and mouse events into Bevy's messages.
 
-use std::mem::take;
+use std::{iter::once, mem::take};
 
 use bevy_ecs::prelude::*;
 use bevy_input::{
@@ -100,7 +100,7 @@ impl Devices {
                     .extend(held.is_none().then(|| (code, key.clone())));
                 let message = self.note_key(code, key, ButtonState::Pressed);
                 message.repeat = held.is_some();
-                message.text = keys::text(event).map(|it| it.to_string().into());
+                message.text = keys::text(event).map(|it| once(it).collect());
             }
             _ => {}
         }

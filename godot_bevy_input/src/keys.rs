@@ -1,5 +1,7 @@
 //! Bevy's names for Godot's keys.
 
+use std::iter::once;
+
 use bevy_input::keyboard::{Key, KeyCode, NativeKey, NativeKeyCode};
 use godot::{
     classes::InputEventKey,
@@ -24,7 +26,8 @@ pub(crate) fn convert(event: &InputEventKey) -> (KeyCode, Key) {
     // Godot's code for a printable key is its character. Other codes are beyond Unicode.
     let character =
         || text(event).or_else(|| printable(logical.ord() as u32)?.to_lowercase().next());
-    let key = named(logical).or_else(|| Some(Key::Character(character()?.to_string().into())));
+    // Collected, because the string type depends on a feature of Bevy's.
+    let key = named(logical).or_else(|| Some(Key::Character(once(character()?).collect())));
     (
         key_code(physical, is_right),
         key.unwrap_or(Key::Unidentified(NativeKey::Unidentified)),

@@ -4,7 +4,7 @@ use std::fs;
 
 use crate::{
     godot::{
-        play,
+        self, play,
         tests::{project_with, ready},
     },
     workspace,
@@ -56,4 +56,15 @@ fn the_editor_starts_no_app_consumes_no_carrier_and_saves_what_was_authored() {
     ] {
         assert!(output.contains(line), "`{line}` is not in:\n{output}");
     }
+}
+
+#[test]
+fn the_example_feature_crate_passes_its_tests() {
+    let project = project_with("opacity_tests");
+    let runner = workspace::root().join("itest/godot/tests.tscn");
+    fs::copy(runner, project.path().join("main.tscn")).unwrap();
+    let mut tests = ready().project(project.path()).unwrap();
+    tests.args(godot::HEADLESS);
+    let output = godot::judge(tests, &["keeps its opacity"]).unwrap();
+    assert!(output.contains("2 passed, 0 failed"), "{output}");
 }

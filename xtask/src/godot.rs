@@ -160,10 +160,12 @@ pub mod tests {
     pub fn project_with(library: &str) -> TempDir {
         ready();
         let project = TempDir::with_prefix("a gäme ").unwrap();
-        let library = workspace::library(library);
+        let folders =
+            ["target/debug", "target/debug/examples"].map(|it| workspace::root().join(it));
+        let built = folders.map(|it| it.join(workspace::library(library)));
         scaffold(
             project.path(),
-            &workspace::root().join("target/debug").join(library),
+            built.iter().find(|it| it.exists()).unwrap(),
             "",
         )
         .unwrap();

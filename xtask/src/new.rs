@@ -24,13 +24,7 @@ pub struct Options {
     into: bool,
 }
 
-macro_rules! template {
-    ($($path:literal),* $(,)?) => {
-        [$(($path, include_str!(concat!("../template/", $path)))),*]
-    };
-}
-
-const COPIED: [(&str, &str); 8] = template![
+const COPIED: [&str; 8] = [
     "bevy/app.tscn",
     "bevy/example.gd",
     "bevy/example.tscn",
@@ -72,16 +66,16 @@ pub fn create(folder: &Path, is_existing: bool) -> Result<()> {
     };
     let settings = settings::with_autoload(&settings)?;
 
-    let manifest = manifest()?;
-    let mut files = Vec::from(COPIED);
+    let copies = COPIED.map(|path| Ok((path, template(path)?)));
+    let mut files = copies.into_iter().collect::<Result<Vec<_>>>()?;
     files.extend([
-        ("rust/Cargo.toml", manifest.as_str()),
+        ("rust/Cargo.toml", manifest()?),
         // Or else Godot would scan and export the build's files.
-        ("rust/.gdignore", ""),
-        ("rust/.gitignore", "/target\n"),
+        ("rust/.gdignore", String::new()),
+        ("rust/.gitignore", "/target\n".into()),
     ]);
     if !is_existing && !folder.join(".gitignore").exists() {
-        files.push((".gitignore", "/.godot\n"));
+        files.push((".gitignore", "/.godot\n".into()));
     }
     let taken = files
         .iter()
@@ -133,6 +127,10 @@ fn obstacle(file: &Path) -> Option<PathBuf> {
     (nearest == file || !nearest.is_dir()).then(|| nearest.to_owned())
 }
 
+pub fn template(path: &str) -> Result<String> {
+    Ok(xshell::Shell::new()?.read_file(workspace::root().join("xtask/template").join(path))?)
+}
+
 fn manifest() -> Result<String> {
     let quoted = |path: PathBuf| {
         let path = path
@@ -140,7 +138,7 @@ fn manifest() -> Result<String> {
             .context("Cargo needs this checkout's path to be Unicode")?;
         anyhow::Ok(toml::Value::from(path).to_string())
     };
-    Ok(include_str!("../template/rust/Cargo.toml.in")
+    Ok(template("rust/Cargo.toml.in")?
         .replace("@PLUGINS@", &quoted(workspace::root())?)
         .replace(
             "@TESTKIT@",

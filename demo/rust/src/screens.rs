@@ -7,7 +7,7 @@ use godot_bevy::prelude::*;
 pub fn plugin(app: &mut App) {
     app.init_state::<Screen>()
         .add_systems(OnEnter(Screen::Restarting), |mut commands: Commands| {
-            commands.reload_scene()
+            commands.reload_scene();
         })
         .add_systems(
             Update,

@@ -112,6 +112,10 @@ fn other_variant(
     }
 }
 
+fn from_text<T: From<String>>(text: &str) -> T {
+    text.to_owned().into()
+}
+
 fn wrong_type<T>(old: &impl PartialReflect) -> Result<T, Refusal> {
     Err(Refusal::WrongType(old.reflect_short_type_path().into()))
 }
@@ -166,7 +170,7 @@ leaf!(f32, f64: |old| Value::Float(old.to_string().parse().unwrap_or(f64::NAN)),
 leaf!(String, Name, Cow<'static, str>: |old| match text::is_editable(old) {
     true => Value::Text(old.to_string()),
     false => shown(old),
-}, |Value::Text(new), None| Ok(new.clone().into()));
+}, |Value::Text(new), None| Ok(from_text(new)));
 
 leaf!(Duration: |old| Value::Float(old.as_secs_f64()), |&Value::Float(new), None| {
     Self::try_from_secs_f64(new).map_err(|_| out_of_range(format_args!("{new:?}"), old))

@@ -47,7 +47,7 @@ async fn game(test: TestContext) {
         _ = app
             .add_plugins(InspectorPlugin)
             .world_mut()
-            .spawn(Name::new("Only in the second"))
+            .spawn(Name::new("Only in the second"));
     });
     test.frame().await;
     let entity = test.entity(&lamp).unwrap();

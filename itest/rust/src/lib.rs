@@ -13,7 +13,6 @@ mod scenes;
 mod support;
 mod sync;
 mod testkit;
-mod third_party;
 mod transforms;
 
 use support::*;

@@ -79,11 +79,13 @@ pub fn check(godot: &Godot) -> Result<()> {
 fn unpack_packages(folder: &Path) -> Result<String> {
     let (shell, output) = (Shell::new()?, workspace::root().join("target/package"));
     shell.remove_path(&output)?;
-    workspace::cargo(&["package", "--package", "godot_bevy_*", "--allow-dirty"])?;
+    workspace::cargo(&["package", "--workspace", "--allow-dirty"])?;
     let mut patches = "[patch.crates-io]\n".to_owned();
     for file in shell.read_dir(output)? {
         let name = file.file_name().unwrap_or_default().to_string_lossy();
-        if let Some(name) = name.strip_suffix(&format!("-{VERSION}.crate")) {
+        if let Some(name) = name.strip_suffix(&format!("-{VERSION}.crate"))
+            && name.starts_with("godot_bevy_")
+        {
             cmd!(shell, "tar -xzf {file} -C {folder}").quiet().run()?;
             let unpacked = folder.join(format!("{name}-{VERSION}"));
             check_contents(&shell, &unpacked)?;
@@ -159,7 +161,7 @@ fn new_game(godot: &Godot, source: &str, patches: &str) -> Result<()> {
 /// A crate of one file, with the template's Bevy, gdext and profile.
 fn crate_of(name: &str, source: &str, dependencies: &str) -> Result<tempfile::TempDir> {
     let (shell, folder) = (Shell::new()?, scratch()?);
-    let template = include_str!("../../template/rust/Cargo.toml.in");
+    let template = new::template("rust/Cargo.toml.in")?;
     let common = template
         .lines()
         .filter(|it| it.starts_with("bevy =") || it.starts_with("godot ="));

@@ -160,7 +160,7 @@ async fn two_that_despawn_themselves_on_impact_both_learn_of_the_other(test: Tes
     detector(&test, disc::<Area2D>("b", 5.0));
     let own = trace.clone();
     test.edit(&a, |a| {
-        _ = a.observe(move |_: On<CollisionEnded>| own.push("own".into()))
+        _ = a.observe(move |_: On<CollisionEnded>| own.push("own".into()));
     });
     let mut events = settled(&test, &trace).await;
     events.sort();

@@ -106,7 +106,7 @@ async fn a_key_that_is_pressed_in_a_pause_and_kept_down_is_held_in_the_steps_aft
 ) {
     let held = Trace::new();
     start(&test, |app| {
-        _ = app.add_systems(FixedUpdate, held.note(()).run_if(action_pressed("jump")))
+        _ = app.add_systems(FixedUpdate, held.note(()).run_if(action_pressed("jump")));
     })
     .await;
     for (is_paused, is_down) in [(true, true), (false, true), (false, false)] {
@@ -171,7 +171,7 @@ async fn a_misspelt_action_gives_one_error_and_one_that_comes_or_goes_gives_none
 ) {
     start(&test, |app| {
         app.add_systems(Update, |actions: Res<GodotActions>| {
-            assert!(!actions.pressed("jmup"))
+            assert!(!actions.pressed("jmup"));
         });
     })
     .await;

@@ -1,19 +1,26 @@
-//! The feature crate that the manual shows.
+//! Run by a `GodotTestRunner` scene, in `cargo xtask test`.
 
+use bevy_app::App;
+use godot::prelude::*;
+use godot_bevy_core::prelude::*;
+use godot_bevy_testkit::{TestContext, godot_test};
 use opacity::{Opacity, OpacityPlugin};
 
-use crate::support::*;
+#[bevy_app]
+fn build(app: &mut App) {
+    app.add_plugins(OpacityPlugin);
+}
 
 #[godot_test]
 async fn opacity_is_read_once_and_then_written(test: TestContext) {
-    test.start(|app| _ = app.add_plugins(OpacityPlugin));
     let mut ghost = test.add(Node2D::new_alloc());
     ghost.set_modulate(Color::RED.with_alpha(0.5));
     test.frame().await;
     assert_eq!(test.component(&ghost), Some(Opacity(0.5)));
 
+    let entity = test.entity(&ghost).unwrap();
     for alpha in [0.25, 7.0] {
-        test.insert(&ghost, Opacity(alpha));
+        test.world(|world| _ = world.entity_mut(entity).insert(Opacity(alpha)));
         test.frame().await;
         assert_eq!(ghost.get_modulate(), Color::RED.with_alpha(0.25));
     }
@@ -22,7 +29,7 @@ async fn opacity_is_read_once_and_then_written(test: TestContext) {
 
 #[godot_test]
 async fn an_entity_that_adopts_a_node_keeps_its_opacity(test: TestContext) {
-    test.start(|app| _ = app.add_plugins(OpacityPlugin));
+    test.frame().await;
     let ghost = Node2D::new_alloc();
     test.world(|world| {
         world
@@ -30,5 +37,7 @@ async fn an_entity_that_adopts_a_node_keeps_its_opacity(test: TestContext) {
             .id()
     });
     test.frames(2).await;
-    assert_eq!(test.add(ghost.clone()).get_modulate().a, 0.5);
+    test.add(ghost.clone());
+    test.frame().await;
+    assert_eq!(ghost.get_modulate().a, 0.5);
 }
