@@ -60,11 +60,11 @@ impl INode for GodotTestRunner {
         });
         // Timers fire after Godot's deferred calls, so a call that one defers is the very last
         // thing in the frame: after tweens, scene changes and queued deletions.
-        let mut timer = this
+        // By name, because the return type depends on the API level. It ignores pause and time scale.
+        let timer = this
             .get_tree()
-            .create_timer_ex(0.0)
-            .ignore_time_scale(true)
-            .done();
+            .call("create_timer", vslice![0.0, true, false, true]);
+        let mut timer = timer.to::<Gd<Object>>();
         timer.connect_flags("timeout", &end_frame, ConnectFlags::DEFERRED);
     }
 }
