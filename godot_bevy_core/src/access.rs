@@ -1,16 +1,13 @@
 //! Reaching nodes from systems.
 
-use std::{
-    any::Any,
-    cell::{Cell, RefCell},
-    rc::Rc,
-};
+mod cache;
 
 use bevy_ecs::{prelude::*, system::SystemParam};
-use bevy_platform::collections::HashMap;
 use godot::{meta::ClassId, prelude::*};
 
-use crate::{GodotNodeHandle, has_engine, report};
+pub(crate) use cache::NodeCache;
+
+use crate::{GodotNodeHandle, report};
 
 /// A system parameter that turns handles into nodes, and keeps its system on the main thread.
 ///
@@ -89,89 +86,4 @@ pub enum NodeAccessError {
         /// The node's class and path.
         found: String,
     },
-}
-
-/// Typed pointers to nodes in the tree, because gdext compares class names on every cast.
-///
-/// The tree's watcher evicts a node as it leaves, so whatever is cached is alive.
-#[derive(Clone, Default)]
-pub(crate) struct NodeCache(Rc<Shared>);
-
-#[derive(Default)]
-struct Shared {
-    // A game asks for a handful of classes, which a scan finds sooner than a hash would.
-    tables: RefCell<Vec<(ClassId, Box<dyn Evict>)>>,
-    is_watched: Cell<bool>,
-}
-
-/// A node is `None` while it is lent out.
-type Table<T> = HashMap<InstanceId, Option<Gd<T>>>;
-
-trait Evict: Any {
-    fn evict(&mut self, id: InstanceId);
-}
-
-impl<T: GodotClass> Evict for Table<T> {
-    fn evict(&mut self, id: InstanceId) {
-        self.remove(&id);
-    }
-}
-
-impl NodeCache {
-    pub fn start_caching(&self) {
-        self.0.is_watched.set(true);
-    }
-
-    pub fn evict(&self, id: InstanceId) {
-        for (_, table) in self.0.tables.borrow_mut().iter_mut() {
-            table.evict(id);
-        }
-    }
-
-    #[inline]
-    fn get<T: Inherits<Node>>(&self, id: InstanceId) -> Option<Gd<T>> {
-        self.with_table(|table| table.get(&id)?.clone())
-            .or_else(|| self.look_up(id))
-    }
-
-    /// Nothing is borrowed during `action`, which may take nodes out of the tree.
-    #[inline]
-    fn lend<T: Inherits<Node>, R>(
-        &self,
-        id: InstanceId,
-        action: impl FnOnce(&mut Gd<T>) -> R,
-    ) -> Option<R> {
-        let cached = self.with_table(|table| table.get_mut(&id)?.take());
-        let mut node = cached.or_else(|| self.look_up(id))?;
-        let result = action(&mut node);
-        if node.instance_id_unchecked() == id {
-            self.with_table(|table| table.get_mut(&id).map(|place| *place = Some(node)));
-        }
-        Some(result)
-    }
-
-    #[cold]
-    fn look_up<T: Inherits<Node>>(&self, id: InstanceId) -> Option<Gd<T>> {
-        if !self.0.is_watched.get() && !has_engine() {
-            return None;
-        }
-        let node = Gd::<T>::try_from_instance_id(id).ok()?;
-        if self.0.is_watched.get() && node.upcast_ref::<Node>().is_inside_tree() {
-            self.with_table(|table| table.insert(id, Some(node.clone())));
-        }
-        Some(node)
-    }
-
-    #[inline]
-    fn with_table<T: GodotClass, R>(&self, action: impl FnOnce(&mut Table<T>) -> R) -> R {
-        let mut tables = self.0.tables.borrow_mut();
-        let wanted = T::class_id();
-        let position = tables.iter().position(|(class, _)| *class == wanted);
-        let position = position.unwrap_or_else(|| {
-            tables.push((wanted, Box::new(Table::<T>::new())));
-            tables.len() - 1
-        });
-        let table: &mut dyn Any = &mut *tables[position].1;
-        action(table.downcast_mut().expect("a class has one Rust type"))
-    }
 }
