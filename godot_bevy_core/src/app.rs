@@ -1,6 +1,7 @@
 //! The node that hosts a Bevy app.
 
 mod clock;
+mod directory;
 mod fixed_loop;
 mod frame;
 mod host;
@@ -37,8 +38,6 @@ use crate::{report, resource_handle};
 pub struct BevyApp {
     base: Base<Node>,
     runner: Rc<Runner>,
-    /// Whether a callback has done the work of the notification that follows it.
-    was_served: Cell<bool>,
 }
 
 #[godot_api]
@@ -47,19 +46,18 @@ impl INode for BevyApp {
         Self {
             base,
             runner: Rc::default(),
-            was_served: Cell::new(false),
         }
     }
 
     // These take no bind, so that systems and the scripts they call can use the node.
     #[func(gd_self)]
     fn physics_process(this: Gd<Self>, delta: f64) {
-        Self::mark_served(&this).physics_step(&this, delta);
+        mark_served(&this).physics_step(&this, delta);
     }
 
     #[func(gd_self)]
     fn process(this: Gd<Self>, delta: f64) {
-        Self::mark_served(&this).render_frame(&this, delta);
+        mark_served(&this).render_frame(&this, delta);
     }
 
     fn on_get(&self, property: StringName) -> Option<Variant> {
@@ -70,7 +68,7 @@ impl INode for BevyApp {
     fn on_notification(&mut self, what: NodeNotification) {
         use NodeNotification as N;
         match what {
-            N::PROCESS | N::PHYSICS_PROCESS if self.was_served.take() => return,
+            N::PROCESS | N::PHYSICS_PROCESS if self.runner.was_served.take() => return,
             N::PROCESS | N::PHYSICS_PROCESS | N::ENTER_TREE | N::READY | N::PREDELETE => {}
             _ => return,
         }
@@ -79,6 +77,7 @@ impl INode for BevyApp {
         let mut base = self.base_mut();
         match what {
             N::ENTER_TREE => {
+                directory::enter(this.instance_id(), &runner);
                 // Not in `init`, which the editor does not run: it would save `Inherit` as a choice.
                 if base.get_process_mode() == ProcessMode::INHERIT {
                     base.set_process_mode(ProcessMode::ALWAYS);
@@ -164,7 +163,9 @@ impl BevyApp {
             return Err(AppError::Busy);
         }
         old.end(this);
-        this.clone().bind_mut().runner = Rc::default();
+        let new = Rc::default();
+        directory::enter(this.instance_id(), &new);
+        this.clone().bind_mut().runner = new;
         Ok(())
     }
 
@@ -189,12 +190,6 @@ impl BevyApp {
             let handler = handler.and_then(|handler| (handler as &dyn Any).downcast_ref());
             handler.map_or_else(|| script_side::refuse("an event from Rust"), action)
         })
-    }
-
-    fn mark_served(this: &Gd<Self>) -> Rc<Runner> {
-        let app = this.bind();
-        app.was_served.set(true);
-        app.runner.clone()
     }
 
     /// The root is the last to leave the tree, and until then all nodes are alive.
@@ -247,7 +242,13 @@ thread_local! {
 }
 
 fn runner(app: &Gd<BevyApp>) -> Rc<Runner> {
-    app.bind().runner.clone()
+    directory::find(app.instance_id_unchecked()).unwrap_or_else(|| app.bind().runner.clone())
+}
+
+fn mark_served(app: &Gd<BevyApp>) -> Rc<Runner> {
+    let runner = runner(app);
+    runner.was_served.set(true);
+    runner
 }
 
 pub(crate) fn root(tree: &Gd<SceneTree>) -> Option<Gd<Node>> {

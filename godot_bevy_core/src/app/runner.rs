@@ -24,6 +24,8 @@ pub(super) struct Runner {
     /// Borrowed for as long as the game's code runs.
     stage: RefCell<Stage>,
     should_end: Cell<bool>,
+    /// Whether a callback has done the work of the notification that follows it.
+    pub was_served: Cell<bool>,
     pub script_side: ScriptSide,
 }
 
