@@ -107,7 +107,7 @@ impl PluginGroup for GodotDefaultPlugins {
     }
 }
 
-/// Compiles the examples in the README and the manual.
+/// Compiles the examples in the README and the manual. That of `extending.md` is a crate of its own.
 #[cfg(doctest)]
 mod manual {
     macro_rules! pages {
@@ -122,7 +122,6 @@ mod manual {
         attachable_components: "../docs/attachable-components.md",
         collisions: "../docs/collisions.md",
         events: "../docs/events.md",
-        extending: "../docs/extending.md",
         failures: "../docs/failures.md",
         frame: "../docs/frame.md",
         getting_started: "../docs/getting-started.md",
