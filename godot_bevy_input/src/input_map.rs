@@ -3,7 +3,6 @@
 //! `Input` knows how far each action is pressed, by whatever keys and devices, but not who handled
 //! the press. So an action is hidden when its event comes, and shown if that event goes unhandled.
 
-use bevy_platform::collections::HashSet;
 use godot::{
     classes::{Input, InputEvent, InputMap},
     prelude::*,
@@ -18,7 +17,6 @@ pub(crate) struct ActionTracker {
     actions: Vec<Tracked>,
     /// In the order in which they happened.
     changes: Vec<(String, Level)>,
-    reported: HashSet<String>,
     has_new_actions: bool,
     has_focus: bool,
 }
@@ -36,7 +34,6 @@ impl ActionTracker {
             names: Array::new(),
             actions: Vec::new(),
             changes: Vec::new(),
-            reported: HashSet::new(),
             has_new_actions: false,
             has_focus: true,
         };
@@ -87,8 +84,9 @@ impl ActionTracker {
             actions.set(&name, level);
         }
         for name in unknown {
-            if !InputMap::singleton().has_action(&name) && self.reported.insert(name.clone()) {
+            if !InputMap::singleton().has_action(&name) {
                 self.report(&name);
+                // From now on it is known, so it is reported once.
                 actions.declare(&name, 0.0);
             }
         }
