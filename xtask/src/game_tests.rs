@@ -63,8 +63,7 @@ fn the_example_feature_crate_passes_its_tests() {
     let project = project_with("opacity_tests");
     let runner = workspace::root().join("itest/godot/tests.tscn");
     fs::copy(runner, project.path().join("main.tscn")).unwrap();
-    let mut tests = ready().project(project.path()).unwrap();
-    tests.args(godot::HEADLESS);
-    let output = godot::judge(tests, &["keeps its opacity"]).unwrap();
+    let tests = ready().project(project.path()).unwrap();
+    let output = godot::play_excusing(tests, &["keeps its opacity"]).unwrap();
     assert!(output.contains("2 passed, 0 failed"), "{output}");
 }

@@ -51,16 +51,24 @@ impl Godot {
 
 /// Runs a game that ends by itself, headless, and returns its output if all went well.
 pub fn play(command: Command) -> Result<String> {
-    // A game whose library did not load would never end.
-    play_for(command, 100_000)
+    play_excusing(command, &[])
 }
 
-pub fn play_for(mut command: Command, frames: u32) -> Result<String> {
+/// Like [`play`]. Lines that contain one of `excused` are left out.
+pub fn play_excusing(command: Command, excused: &[&str]) -> Result<String> {
+    // A game whose library did not load would never end.
+    judge(headless(command, 100_000), excused)
+}
+
+pub fn play_for(command: Command, frames: u32) -> Result<String> {
+    judge(headless(command, frames), &[])
+}
+
+fn headless(mut command: Command, frames: u32) -> Command {
     command
         .args(HEADLESS)
-        .arg("--quit-after")
-        .arg(frames.to_string());
-    judge(command, &[])
+        .args(["--quit-after", &frames.to_string()]);
+    command
 }
 
 /// Like [`play`], in a window under Xvfb.
@@ -83,8 +91,7 @@ pub fn play_on_virtual_display(command: &Command, excused: &[&str]) -> Result<St
     judge(wrapped, &[&["V-Sync"], excused].concat())
 }
 
-/// Runs `command` to its end. Lines that contain one of `excused` are left out.
-pub fn judge(command: Command, excused: &[&str]) -> Result<String> {
+fn judge(command: Command, excused: &[&str]) -> Result<String> {
     let mut output = String::new();
     let status = stream(command, |line| {
         if !excused.iter().any(|it| line.contains(it)) {

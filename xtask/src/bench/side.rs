@@ -82,9 +82,8 @@ impl Side {
         let mut game = Command::new(&self.executable);
         game.current_dir(&self.folder);
         game.env("WORKLOAD", workload).env("SIZE", size.to_string());
-        game.args(godot::HEADLESS).args(["--quit-after", "100000"]);
         let excused = (self.name == NO_APP).then_some("the game has no BevyApp node");
-        let output = godot::judge(game, excused.as_slice())
+        let output = godot::play_excusing(game, excused.as_slice())
             .with_context(|| format!("{workload} failed on {}", self.name))?;
         let result = output
             .lines()

@@ -30,11 +30,7 @@ pub fn check(godot: &Godot) -> Result<()> {
     let shipped = ship(godot, copy_of_demo("release")?)?;
     let game = || Command::new(shipped.path().join(EXECUTABLE));
 
-    let mut on_a_server = game();
-    on_a_server
-        .args(godot::HEADLESS)
-        .args(["--quit-after", "100000"]);
-    let output = godot::judge(on_a_server, &TEMPLATES_OWN)?;
+    let output = godot::play_excusing(game(), &TEMPLATES_OWN)?;
     print!("{output}");
     expect(&output, "Round 3 begins")?;
 
