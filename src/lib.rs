@@ -1,7 +1,7 @@
 //! Bevy's ECS inside Godot 4. Designers author scenes; programmers write gameplay as systems.
 //!
 //! This crate bundles the godot_bevy plugins, each behind the Cargo feature of its name, and
-//! re-exports their core.
+//! re-exports what games use of their core.
 //!
 //! ```no_run
 //! use bevy::prelude::*;
@@ -25,7 +25,18 @@ use bevy_app::{PluginGroup, PluginGroupBuilder};
 pub use godot_bevy_attachable as attachable;
 #[cfg(feature = "collisions")]
 pub use godot_bevy_collisions as collisions;
-pub use godot_bevy_core::*;
+pub use godot_bevy_core::{
+    AppError, AwaitsNode, BeforeExit, BevyApp, BevyComponents, Claim, Claimant, Claims,
+    EXCLUDE_META, EndOfFirst, EventView, FrameProfile, GodotAccess, GodotBasePlugin, GodotChildOf,
+    GodotChildren, GodotHost, GodotNode, GodotNodeHandle, GodotResourceHandle, Groups,
+    IncludeDisabled, IntakeSet, IntoBevy, IntoGodot, IsA, IsNotA, MirrorAppExt, Mirrored, Moment,
+    NewEntity, NodeAccessError, NodeEntityIndex, NodeRow, NodeTable, NodeWriteSet,
+    ProtectedNodeEntity, SceneTreeMessage, SceneTreeSet, Timeline, bevy_app, has_engine, report,
+    set_app_builder,
+};
+// Generated code uses these.
+#[doc(hidden)]
+pub use godot_bevy_core::{mapping, property_type, setup};
 #[cfg(feature = "event_bridge")]
 pub use godot_bevy_event_bridge::{self as event_bridge, send_event};
 #[cfg(feature = "input")]

@@ -8,7 +8,7 @@ use bevy_platform::collections::{HashMap, HashSet};
 use godot::{meta::ClassId, prelude::*};
 use godot_bevy_core::{Claim, Claimant, Claims, MirrorAppExt, mapping::RustNode, report};
 
-use crate::placement;
+use crate::{placement, pooling};
 
 /// What `AttachableComponent` expands to.
 pub fn register_carrier<Class, Target>(app: &mut App)
@@ -67,11 +67,9 @@ impl Carriers {
             .iter()
             .filter(|claim| self.reported.insert(claim.class))
         {
-            report::error(format_args!(
-                "{} is a carrier, which will not be attached: add `GodotCorePlugins` or \
-                 `AttachablePlugin` in the `#[bevy_app]` function",
-                report::describe(&claim.node)
-            ));
+            let node = report::describe(&claim.node);
+            let consequence = format_args!("{node} is a carrier, which will not be attached");
+            report::missing_plugin(consequence, "AttachablePlugin");
         }
     }
 }
@@ -137,6 +135,7 @@ fn deliver(world: &mut World, rivals: &mut [Delivery], is_explicit: bool) {
                 continue;
             }
             winner = Some(carrier.instance_id_unchecked());
+            pooling::note_attachment(world, destination.0, destination.1);
         }
         if carrier.is_instance_valid() {
             carrier.queue_free();

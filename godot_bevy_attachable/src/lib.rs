@@ -30,6 +30,7 @@
 
 mod carriers;
 mod placement;
+mod pooling;
 
 use bevy_app::prelude::*;
 use godot_bevy_core::GodotBasePlugin;
@@ -53,5 +54,6 @@ impl Plugin for AttachablePlugin {
     fn build(&self, app: &mut App) {
         app.add_plugins(GodotBasePlugin);
         carriers::enable(app);
+        pooling::install(app);
     }
 }

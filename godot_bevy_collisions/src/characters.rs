@@ -1,13 +1,14 @@
 //! Driving a `CharacterBody2D` or a `CharacterBody3D` from a system.
 
-use bevy_ecs::{entity_disabling::Disabled, prelude::*, system::SystemParam};
+use bevy_ecs::{prelude::*, system::SystemParam};
 use bevy_math::{Vec2, Vec3};
 use godot::{
     classes::{CharacterBody2D, CharacterBody3D},
     prelude::*,
 };
 use godot_bevy_core::{
-    GodotAccess, GodotNodeHandle, IntoBevy, IntoGodot, NodeAccessError, NodeEntityIndex, report,
+    GodotAccess, GodotNodeHandle, IncludeDisabled, IntoBevy, IntoGodot, NodeAccessError,
+    NodeEntityIndex, report,
 };
 
 /// A system parameter that moves character bodies. It keeps its system on the main thread.
@@ -32,7 +33,7 @@ use godot_bevy_core::{
 pub struct CharacterBodies<'w, 's> {
     godot: GodotAccess<'w>,
     index: Res<'w, NodeEntityIndex>,
-    handles: Query<'w, 's, &'static GodotNodeHandle, Allow<Disabled>>,
+    handles: Query<'w, 's, &'static GodotNodeHandle, IncludeDisabled>,
 }
 
 impl CharacterBodies<'_, '_> {

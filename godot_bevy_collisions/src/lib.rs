@@ -25,14 +25,14 @@
 
 mod characters;
 mod contacts;
-mod doubts;
 mod sensor;
 mod tracking;
+mod unconfirmed;
 
 use bevy_app::prelude::*;
 use bevy_ecs::prelude::*;
 use godot::obj::InstanceId;
-use godot_bevy_core::{GodotBasePlugin, GodotNodeHandle, IntakeSet};
+use godot_bevy_core::{BeforeExit, GodotBasePlugin, GodotNodeHandle, IntakeSet, MirrorAppExt};
 
 pub use characters::{CharacterBodies, CharacterError, Motion, SlideContact, Velocity};
 pub use contacts::Collisions;
@@ -54,16 +54,14 @@ impl Plugin for GodotCollisionsPlugin {
     fn build(&self, app: &mut App) {
         app.add_plugins(GodotBasePlugin)
             .init_resource::<Collisions>()
-            .init_non_send::<tracking::Sensors>()
+            .init_resource::<unconfirmed::UnconfirmedStarts>()
+            .init_non_send::<tracking::Reports>()
+            .add_node_table(tracking::open_sensor)
             .configure_sets(First, CollisionSet.in_set(IntakeSet::Physics))
             .add_systems(First, tracking::deliver.in_set(CollisionSet))
+            .add_systems(BeforeExit, tracking::deliver.in_set(IntakeSet::Physics))
             .configure_sets(FixedFirst, CollisionSet.in_set(IntakeSet::Physics))
-            .add_systems(
-                FixedFirst,
-                (tracking::deliver, tracking::expect_newcomers)
-                    .chain()
-                    .in_set(CollisionSet),
-            );
+            .add_systems(FixedFirst, tracking::deliver.in_set(CollisionSet));
     }
 }
 

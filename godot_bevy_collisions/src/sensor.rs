@@ -10,11 +10,13 @@ use godot_bevy_core::{GodotNodeHandle, report};
 const CONTACT_POINTS: i32 = 16;
 
 #[derive(Clone, Copy)]
-pub(crate) enum Sighting {
+pub(crate) enum Report {
     Entered(GodotNodeHandle),
     Exited(GodotNodeHandle),
     /// Whatever it touched has ended, without a signal for each.
-    Blinded,
+    AllExited,
+    /// The entity has lost `DetectCollisions`, so its earlier reports no longer count.
+    Cancelled,
 }
 
 /// It is disconnected when this is dropped.
@@ -25,16 +27,16 @@ pub(crate) struct Sensor {
 
 impl Sensor {
     /// Tells `note` what the node touches now, and of every change from here on.
-    pub fn attach(node: Gd<Node>, note: impl Fn(Sighting) + Clone + 'static) -> Self {
+    pub fn attach(node: Gd<Node>, note: impl Fn(Report) + Clone + 'static) -> Self {
         let mut sensor = Self {
             node,
             connections: Vec::new(),
         };
-        let entered = |node: Gd<Node>| note(Sighting::Entered(GodotNodeHandle::new(node)));
+        let entered = |node: Gd<Node>| note(Report::Entered(GodotNodeHandle::new(node)));
         macro_rules! area {
             ($area:ident) => {{
-                sensor.listen(&["body_entered", "area_entered"], Sighting::Entered, &note);
-                sensor.listen(&["body_exited", "area_exited"], Sighting::Exited, &note);
+                sensor.listen(&["body_entered", "area_entered"], Report::Entered, &note);
+                sensor.listen(&["body_exited", "area_exited"], Report::Exited, &note);
                 if !$area.is_monitoring() {
                     sensor.warn(
                         "its `monitoring` is off. Turn that on, and disable its shapes instead",
@@ -57,8 +59,8 @@ impl Sensor {
                 if $body.get_max_contacts_reported() == 0 {
                     $body.set_max_contacts_reported(CONTACT_POINTS);
                 }
-                sensor.listen(&["body_entered"], Sighting::Entered, &note);
-                sensor.listen(&["body_exited"], Sighting::Exited, &note);
+                sensor.listen(&["body_entered"], Report::Entered, &note);
+                sensor.listen(&["body_exited"], Report::Exited, &note);
                 $body
                     .get_colliding_bodies()
                     .iter_shared()
@@ -67,7 +69,7 @@ impl Sensor {
                 let note = note.clone();
                 let check = Callable::from_fn("collision", move |_| {
                     if !$body.is_contact_monitor_enabled() {
-                        note(Sighting::Blinded);
+                        note(Report::AllExited);
                     }
                 });
                 sensor.connect("property_list_changed", check);
@@ -83,21 +85,17 @@ impl Sensor {
         sensor
     }
 
-    pub fn node(&self) -> GodotNodeHandle {
-        GodotNodeHandle::new(&self.node)
-    }
-
     fn listen(
         &mut self,
         signals: &[&'static str],
-        sighting: fn(GodotNodeHandle) -> Sighting,
-        note: &(impl Fn(Sighting) + Clone + 'static),
+        to_report: fn(GodotNodeHandle) -> Report,
+        note: &(impl Fn(Report) + Clone + 'static),
     ) {
         let note = note.clone();
         let callable = Callable::from_fn("collision", move |arguments| {
             // An earlier listener may have freed it.
             if let Some(other) = arguments.first().and_then(|it| it.object_id_unchecked()) {
-                note(sighting(GodotNodeHandle::from_instance_id(other)));
+                note(to_report(GodotNodeHandle::from_instance_id(other)));
             }
         });
         for signal in signals {

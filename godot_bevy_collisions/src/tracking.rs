@@ -1,48 +1,54 @@
-//! Gives each entity that detects collisions a sensor, and turns what it sees into paired events.
+//! Gives each entity that detects collisions a sensor, and turns its reports into paired events.
 
-use std::{cell::RefCell, mem::take, rc::Rc};
+use std::{cell::RefCell, rc::Rc};
 
-use bevy_ecs::{
-    entity::{EntityHashMap, EntityIndexSet},
-    lifecycle::HookContext,
-    message::MessageCursor,
-    prelude::*,
-    world::DeferredWorld,
-};
+use bevy_ecs::{entity::EntityHashSet, lifecycle::HookContext, prelude::*, world::DeferredWorld};
 use godot::{classes::Engine, prelude::*};
 use godot_bevy_core::{
-    FrameProfile, GodotHost, GodotNodeHandle, NodeEntityIndex, SceneTreeMessage, mirror_new_nodes,
-    node_class, report,
+    EventView, FrameProfile, GodotHost, Mirrored, NewEntity, NodeEntityIndex, NodeRow, NodeTable,
+    Timeline, report,
 };
 
 use crate::{
     CollisionStarted, Collisions, DetectCollisions,
-    doubts::{Doubts, Witness},
-    sensor::{Sensor, Sighting},
+    sensor::{Report, Sensor},
+    unconfirmed::UnconfirmedStarts,
 };
 
-/// A non-send resource.
-#[derive(Default)]
-pub(crate) struct Sensors {
-    /// Each with its serial number.
-    attached: EntityHashMap<(u64, Sensor)>,
-    last_serial: u64,
-    /// They detect collisions, but have no node.
-    waiting: EntityIndexSet,
-    sightings: Rc<RefCell<Vec<(Witness, Sighting)>>>,
-    doubts: Doubts,
-    messages: MessageCursor<SceneTreeMessage>,
+/// What the sensors have seen since the last delivery. Godot's signals write here at any moment.
+#[derive(Default, Clone)]
+pub(crate) struct Reports(Rc<RefCell<Vec<(Entity, Report)>>>);
+
+impl Reports {
+    fn push(&self, entity: Entity, report: Report) {
+        self.0.borrow_mut().push((entity, report));
+    }
+
+    fn attach_sensor(self, entity: Entity, node: Gd<Node>) -> Sensor {
+        Sensor::attach(node, move |report| self.push(entity, report))
+    }
+}
+
+impl NodeRow for Sensor {
+    type Class = Node;
+
+    fn close(self, entity: Entity, world: &mut DeferredWorld) {
+        world.non_send::<Reports>().push(entity, Report::AllExited);
+    }
+}
+
+/// For an entity that detects collisions before it has a node.
+pub(crate) fn open_sensor(node: &Gd<Node>, entity: &mut NewEntity) -> Option<Sensor> {
+    let reports = || entity.world().non_send::<Reports>().clone();
+    (entity.has::<DetectCollisions>()).then(|| reports().attach_sensor(entity.id(), node.clone()))
 }
 
 pub(crate) fn on_add(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
     world.commands().queue(move |world: &mut World| {
-        if world.contains_non_send::<Sensors>() {
-            attach(world, entity);
+        if world.contains_non_send::<Reports>() {
+            attach_if_detecting(world, entity);
         } else if world.contains_non_send::<GodotHost>() {
-            report::error(
-                "`DetectCollisions` does nothing: add `GodotDefaultPlugins` or \
-                 `GodotCollisionsPlugin` in the `#[bevy_app]` function",
-            );
+            report::missing_plugin("`DetectCollisions` does nothing", "GodotCollisionsPlugin");
         }
     });
 }
@@ -56,104 +62,79 @@ pub(crate) fn on_remove(mut world: DeferredWorld, HookContext { entity, .. }: Ho
         world.trigger(ended);
     }
     world.commands().queue(move |world: &mut World| {
-        let mut sensors = world.non_send_mut::<Sensors>();
-        sensors.attached.remove(&entity);
-        sensors.waiting.swap_remove(&entity);
-        attach(world, entity);
+        world.non_send_mut::<NodeTable<Sensor>>().remove(entity);
+        world.non_send::<Reports>().push(entity, Report::Cancelled);
+        attach_if_detecting(world, entity);
     });
 }
 
-/// A bullet that a script adds in this step may hit and free itself before the next `First`. By
-/// then it is too late for its carriers.
-pub(crate) fn expect_newcomers(world: &mut World) {
-    if let Some(host) = world.get_non_send::<GodotHost>()
-        && !world.non_send::<Sensors>().attached.is_empty()
-    {
-        host.defer(mirror_new_nodes);
+fn attach_if_detecting(world: &mut World, entity: Entity) {
+    if world.get::<DetectCollisions>(entity).is_some() && world.get::<Mirrored>(entity).is_some() {
+        let reports = world.non_send::<Reports>().clone();
+        NodeTable::open(world, entity, |node| reports.attach_sensor(entity, node));
     }
 }
 
 pub(crate) fn deliver(world: &mut World) {
-    let (left, arrived) = follow_tree(world);
-    arrived.into_iter().for_each(|it| attach(world, it));
-
-    let mut sensors = world.non_send_mut::<Sensors>();
-    let mut sightings = sensors.sightings.take();
-    if !sightings.is_empty() || !sensors.doubts.is_empty() {
-        let step = Engine::singleton().get_physics_frames();
-        sensors.doubts.sift(&mut sightings, step);
-    }
-    for ((entity, serial), sighting) in sightings {
-        let sensor = world.non_send::<Sensors>().attached.get(&entity);
-        if sensor.is_some_and(|(current, _)| *current == serial) {
-            announce(world, entity, sighting);
-        }
-    }
-    // Last, so that a node that was freed on impact still reports that impact.
-    for &(entity, node) in &left {
-        let mut sensors = world.non_send_mut::<Sensors>();
-        if (sensors.attached.get(&entity)).is_some_and(|(_, it)| it.node() == node) {
-            sensors.attached.remove(&entity);
-            sensors.waiting.insert(entity);
-            announce(world, entity, Sighting::Blinded);
-        }
-    }
-    world.flush();
-    // They may have been given another node.
-    left.into_iter().for_each(|(it, _)| attach(world, it));
-}
-
-/// The entities with a sensor that have lost their node, and the waiting ones that have got one.
-fn follow_tree(world: &mut World) -> (Vec<(Entity, GodotNodeHandle)>, Vec<Entity>) {
-    let (mut left, mut arrived) = (Vec::new(), Vec::new());
-    let mut cursor = take(&mut world.non_send_mut::<Sensors>().messages);
-    let (sensors, messages) = (world.non_send::<Sensors>(), world.resource());
-    if sensors.attached.is_empty() && sensors.waiting.is_empty() {
-        cursor.clear(messages);
-    }
-    for message in cursor.read(messages) {
-        match *message {
-            SceneTreeMessage::Removed { entity, node }
-                if sensors.attached.contains_key(&entity) =>
-            {
-                left.push((entity, node));
-            }
-            SceneTreeMessage::Added { entity, .. } if sensors.waiting.contains(&entity) => {
-                arrived.push(entity);
-            }
-            _ => {}
-        }
-    }
-    world.non_send_mut::<Sensors>().messages = cursor;
-    (left, arrived)
-}
-
-fn attach(world: &mut World, entity: Entity) {
-    let has_sensor = world.non_send::<Sensors>().attached.contains_key(&entity);
-    if has_sensor || world.get::<DetectCollisions>(entity).is_none() {
+    let mut reports = world.non_send::<Reports>().0.take();
+    let is_idle = reports.is_empty() && world.resource::<UnconfirmedStarts>().is_empty();
+    if is_idle || !world.contains_non_send::<GodotHost>() {
         return;
     }
-    // Only a mirrored node's leaving is announced.
-    let node = node_class(world, entity)
-        .and(world.get::<GodotNodeHandle>(entity))
-        .and_then(|it| Gd::<Node>::try_from_instance_id(it.instance_id()).ok());
-    let mut sensors = world.non_send_mut::<Sensors>();
-    let Some(node) = node else {
-        sensors.waiting.insert(entity);
-        return;
-    };
-    sensors.waiting.swap_remove(&entity);
-    sensors.last_serial += 1;
-    let (serial, sightings) = (sensors.last_serial, sensors.sightings.clone());
-    let note = move |sighting| sightings.borrow_mut().push(((entity, serial), sighting));
-    sensors
-        .attached
-        .insert(entity, (serial, Sensor::attach(node, note)));
+    let step = Engine::singleton().get_physics_frames();
+    world
+        .resource_mut::<UnconfirmedStarts>()
+        .filter(&mut reports, step);
+    drop_cancelled(&mut reports);
+
+    // One view for all, because changing it would apply the observers' commands.
+    let (moment, subjects) = (
+        world.resource::<Timeline>().now(),
+        subjects(world, &reports),
+    );
+    EventView::scope(world, |view, world| {
+        view.show(world, moment, subjects);
+        for (entity, report) in reports {
+            announce(world, entity, report);
+        }
+        world.flush();
+    });
 }
 
-fn announce(world: &mut World, entity: Entity, sighting: Sighting) {
-    match sighting {
-        Sighting::Entered(other_node) => {
+fn drop_cancelled(reports: &mut Vec<(Entity, Report)>) {
+    let mut cancelled = EntityHashSet::new();
+    reports.reverse();
+    reports.retain(|&(entity, report)| {
+        if matches!(report, Report::Cancelled) {
+            cancelled.insert(entity);
+        }
+        !cancelled.contains(&entity)
+    });
+    reports.reverse();
+}
+
+/// Both sides of each collision, which observers must find even if their nodes have been freed.
+fn subjects(world: &World, reports: &[(Entity, Report)]) -> Vec<Entity> {
+    let (index, collisions) = (
+        world.resource::<NodeEntityIndex>(),
+        world.resource::<Collisions>(),
+    );
+    let mut subjects = Vec::with_capacity(2 * reports.len());
+    for &(entity, report) in reports {
+        subjects.push(entity);
+        match report {
+            Report::Entered(other) | Report::Exited(other) => {
+                subjects.extend(index.get(other.instance_id()));
+            }
+            Report::AllExited | Report::Cancelled => subjects.extend(collisions.touching(entity)),
+        }
+    }
+    subjects
+}
+
+fn announce(world: &mut World, entity: Entity, report: Report) {
+    match report {
+        Report::Entered(other_node) => {
             let started = CollisionStarted {
                 entity,
                 other: world
@@ -161,15 +142,17 @@ fn announce(world: &mut World, entity: Entity, sighting: Sighting) {
                     .get(other_node.instance_id()),
                 other_node,
             };
-            if world.resource_mut::<Collisions>().start(started) {
+            if world.get::<DetectCollisions>(entity).is_some()
+                && world.resource_mut::<Collisions>().start(started)
+            {
                 trigger(world, Some(started));
             }
         }
-        Sighting::Exited(other) => {
+        Report::Exited(other) => {
             let ended = world.resource_mut::<Collisions>().end(entity, other);
             trigger(world, ended);
         }
-        Sighting::Blinded => {
+        Report::AllExited | Report::Cancelled => {
             let ended = world.resource_mut::<Collisions>().end_all(entity);
             trigger(world, ended);
         }

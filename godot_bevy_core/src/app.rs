@@ -2,37 +2,51 @@
 
 mod clock;
 mod directory;
-mod fixed_loop;
+mod executors;
 mod frame;
+mod halves;
 mod host;
+mod plugin;
 mod runner;
 mod script_side;
+pub mod setup;
 
-use std::{
-    any::Any,
-    cell::Cell,
-    rc::Rc,
-    sync::{Mutex, PoisonError},
-};
+use std::{cell::Cell, rc::Rc};
 
 use bevy_app::App;
 use bevy_ecs::world::World;
 use godot::{
-    classes::{Engine, node::ProcessMode, notify::NodeNotification},
+    classes::{node::ProcessMode, notify::NodeNotification},
     prelude::*,
 };
+use parking_lot::Mutex;
 
-pub use clock::is_paused;
-pub use host::{GodotHost, has_engine};
+pub use host::GodotHost;
+pub use plugin::{GodotBasePlugin, IntakeSet, NodeWriteSet};
 use runner::Runner;
 pub use script_side::EventHandler;
 
-use crate::{report, resource_handle};
+use crate::{
+    basics::{
+        engine::{has_engine, root, scene_tree},
+        report, resource_handle,
+    },
+    mirror::GodotNodeHandle,
+};
 
 /// Runs a Bevy app, with its own world, in step with Godot's frames.
 ///
 /// Add it as an autoload named `BevyAppSingleton`. It builds its app as it enters the tree, with the
 /// function that has `#[bevy_app]`, and keeps running while the tree is paused.
+///
+/// ```
+/// # use godot_bevy_core::prelude::*;
+/// // In a node's method, between Bevy's schedules.
+/// fn mirrored_nodes() -> Option<usize> {
+///     let app = BevyApp::try_singleton()?;
+///     BevyApp::with_world(&app, |world| world.resource::<NodeEntityIndex>().len()).ok()
+/// }
+/// ```
 #[derive(GodotClass)]
 #[class(base = Node)]
 pub struct BevyApp {
@@ -77,7 +91,7 @@ impl INode for BevyApp {
         let mut base = self.base_mut();
         match what {
             N::ENTER_TREE => {
-                directory::enter(this.instance_id(), &runner);
+                directory::add_runner(this.instance_id(), &runner);
                 // Not in `init`, which the editor does not run: it would save `Inherit` as a choice.
                 if base.get_process_mode() == ProcessMode::INHERIT {
                     base.set_process_mode(ProcessMode::ALWAYS);
@@ -111,23 +125,40 @@ impl BevyApp {
 
     /// Sends the event that Rust registered as `name`. Observers get it at the start of Bevy's
     /// next frame. Returns whether it was accepted.
-    #[func(rename = send_event)]
-    fn send_script_event(&self, name: StringName, payload: Variant) -> bool {
-        self.runner.script_side.send(name, payload)
+    #[func(gd_self, rename = send_event)]
+    fn send_script_event(this: Gd<Self>, name: StringName, payload: Variant) -> bool {
+        script_side::forward(&this, name, payload, |to, name, it| to.send(name, it))
     }
 
     /// Sends the entity event that Rust registered as `name` to the entity of `node`. Returns
     /// whether it was accepted.
-    #[func(rename = send_event_to)]
-    fn send_script_event_to(&self, node: Variant, name: StringName, payload: Variant) -> bool {
-        self.runner.script_side.send_to(&node, name, payload)
+    // It takes a `Variant`, because gdext would abort the script over an argument of another type.
+    #[func(gd_self, rename = send_event_to)]
+    fn send_script_event_to(
+        this: Gd<Self>,
+        node: Variant,
+        name: StringName,
+        payload: Variant,
+    ) -> bool {
+        // A freed object is false. This takes far fewer engine calls than making a `Gd`.
+        let id = node.booleanize().then(|| node.object_id()).flatten();
+        let Some(node) = id.map(GodotNodeHandle::from_instance_id) else {
+            report::warn(format_args!(
+                "the event `{name}` was dropped: the first argument of `send_event_to` must be a \
+                 node that has not been freed"
+            ));
+            return false;
+        };
+        script_side::forward(&this, name, payload, move |to, name, it| {
+            to.send_to(node, name, it)
+        })
     }
 
     /// Sends one event for each element of an array or a packed array. Returns whether all were
     /// accepted.
-    #[func(rename = send_events)]
-    fn send_script_events(&self, name: StringName, payloads: Variant) -> bool {
-        self.runner.script_side.send_many(name, payloads)
+    #[func(gd_self, rename = send_events)]
+    fn send_script_events(this: Gd<Self>, name: StringName, payloads: Variant) -> bool {
+        script_side::forward(&this, name, payloads, |to, name, it| to.send_many(name, it))
     }
 
     /// The object that a plugin published as `name`, or null. It is also the property `name`.
@@ -164,7 +195,7 @@ impl BevyApp {
         }
         old.end(this);
         let new = Rc::default();
-        directory::enter(this.instance_id(), &new);
+        directory::add_runner(this.instance_id(), &new);
         this.clone().bind_mut().runner = new;
         Ok(())
     }
@@ -186,10 +217,20 @@ impl BevyApp {
         &self,
         action: impl FnOnce(&H) -> bool + 'static,
     ) -> bool {
-        self.runner.script_side.call(|handler| {
-            let handler = handler.and_then(|handler| (handler as &dyn Any).downcast_ref());
-            handler.map_or_else(|| script_side::refuse("an event from Rust"), action)
-        })
+        self.runner.script_side.call(script_side::typed(action))
+    }
+
+    /// [`with_event_handler`](Self::with_event_handler) without a bind. It returns `false` if the
+    /// node has been freed.
+    #[inline]
+    pub fn with_event_handler_of<H: EventHandler>(
+        this: &Gd<Self>,
+        action: impl FnOnce(&H) -> bool + 'static,
+    ) -> bool {
+        match directory::handler(this.instance_id_unchecked()) {
+            Some(handler) => script_side::typed(action)(Some(&*handler)),
+            None => this.is_instance_valid() && this.bind().with_event_handler(action),
+        }
     }
 
     /// The root is the last to leave the tree, and until then all nodes are alive.
@@ -223,11 +264,11 @@ pub enum AppError {
 ///
 /// `#[bevy_app]` calls this. A crate with its own `ExtensionLibrary` calls it from `on_stage_init`.
 pub fn set_app_builder(builder: fn(&mut App)) {
-    *APP_BUILDER.lock().unwrap_or_else(PoisonError::into_inner) = builder;
+    *APP_BUILDER.lock() = builder;
 }
 
 fn app_builder() -> fn(&mut App) {
-    *APP_BUILDER.lock().unwrap_or_else(PoisonError::into_inner)
+    *APP_BUILDER.lock()
 }
 
 static APP_BUILDER: Mutex<fn(&mut App)> = Mutex::new(|_| {
@@ -242,19 +283,11 @@ thread_local! {
 }
 
 fn runner(app: &Gd<BevyApp>) -> Rc<Runner> {
-    directory::find(app.instance_id_unchecked()).unwrap_or_else(|| app.bind().runner.clone())
+    directory::runner(app.instance_id_unchecked()).unwrap_or_else(|| app.bind().runner.clone())
 }
 
 fn mark_served(app: &Gd<BevyApp>) -> Rc<Runner> {
     let runner = runner(app);
     runner.was_served.set(true);
     runner
-}
-
-pub(crate) fn root(tree: &Gd<SceneTree>) -> Option<Gd<Node>> {
-    tree.get_root().map(Gd::upcast)
-}
-
-fn scene_tree() -> Option<Gd<SceneTree>> {
-    Engine::singleton().get_main_loop()?.try_cast().ok()
 }

@@ -1,4 +1,5 @@
-//! What `GodotNode` and `BevyComponents` expand to. Only generated code and `property_sync` use it.
+//! What `GodotNode` and `BevyComponents` expand to. Only generated code and features with
+//! mappings of their own use it.
 //!
 //! The macros describe each component of a class as a [`Mapping`]; the logic is all here.
 
@@ -15,11 +16,26 @@ use godot::{
     prelude::*,
 };
 
-pub(crate) use companions::complete_companions;
 pub use companions::register_companions;
+#[doc(hidden)]
+pub use inventory;
 pub use property::{BevyValue, Exported, FromProperty, NativeValue, Probe, Select, ToProperty};
 
-use crate::{MirrorAppExt, NewEntity, report};
+use crate::{
+    basics::report,
+    mirror::{MirrorAppExt, NewEntity},
+};
+
+/// A function that runs on every app, in no particular order.
+///
+/// The derives hand one to `inventory::submit!`, so that a class needs no registration.
+pub struct AppRegistration(pub fn(&mut App));
+
+inventory::collect!(AppRegistration);
+
+pub(crate) fn install(app: &mut App) {
+    inventory::iter::<AppRegistration>().for_each(|it| (it.0)(app));
+}
 
 /// A node class that is written in Rust.
 #[diagnostic::on_unimplemented(
@@ -39,7 +55,7 @@ pub trait Mapping<Class: RustNode>: 'static {
 
     /// Called before the component is inserted. `built` is `None` if the entity keeps one of its
     /// own, or if a converter panicked.
-    fn connect(&self, _node: &Gd<Class>, _built: Option<&Self::Component>, _entity: &NewEntity) {}
+    fn connect(&self, _class: &Class, _built: Option<&Self::Component>, _entity: &mut NewEntity) {}
 }
 
 /// A mapping that is done with the node once the component is made.
@@ -60,13 +76,18 @@ type Piecemeal = Vec<Box<dyn FnOnce(&mut NewEntity)>>;
 pub trait Mappings<Class: RustNode>: 'static {
     type Bundle: Bundle;
 
-    fn build(&self, node: &Gd<Class>, entity: &NewEntity) -> Result<Self::Bundle, Piecemeal>;
+    fn build(
+        &self,
+        node: &Gd<Class>,
+        class: &Class,
+        entity: &mut NewEntity,
+    ) -> Result<Self::Bundle, Piecemeal>;
 }
 
 impl<Class: RustNode> Mappings<Class> for () {
     type Bundle = ();
 
-    fn build(&self, _: &Gd<Class>, _: &NewEntity) -> Result<(), Piecemeal> {
+    fn build(&self, _: &Gd<Class>, _: &Class, _: &mut NewEntity) -> Result<(), Piecemeal> {
         Ok(())
     }
 }
@@ -76,18 +97,23 @@ impl<Class: RustNode, First: Mapping<Class>, Rest: Mappings<Class>> Mappings<Cla
 {
     type Bundle = (First::Component, Rest::Bundle);
 
-    fn build(&self, node: &Gd<Class>, entity: &NewEntity) -> Result<Self::Bundle, Piecemeal> {
+    fn build(
+        &self,
+        node: &Gd<Class>,
+        class: &Class,
+        entity: &mut NewEntity,
+    ) -> Result<Self::Bundle, Piecemeal> {
         let culprit = || {
             let component = type_name::<First::Component>();
             format!("making `{component}` from {}", report::describe(node))
         };
         let first = match entity.has::<First::Component>() {
             true => None,
-            false => report::guard(culprit, || self.0.build(&node.bind())),
+            false => report::guard(culprit, || self.0.build(class)),
         };
-        self.0.connect(node, first.as_ref(), entity);
+        self.0.connect(class, first.as_ref(), entity);
 
-        match (first, self.1.build(node, entity)) {
+        match (first, self.1.build(node, class, entity)) {
             (Some(first), Ok(rest)) => Ok((first, rest)),
             (first, rest) => {
                 // The first goes in last, so that it finds its companions there.
@@ -113,7 +139,9 @@ pub fn register<Class: RustNode>(
 ) {
     let is_valid = LazyCell::new(move || check_property_names::<Class>(generated_properties));
     app.add_node_initializer(move |node: Gd<Class>, entity| {
-        match is_valid.then(|| mappings.build(&node, entity)) {
+        // One bind for all mappings. It ends before any observer runs.
+        let built = is_valid.then(|| mappings.build(&node, &node.bind(), entity));
+        match built {
             Some(Ok(bundle)) => entity.insert(bundle),
             Some(Err(insertions)) => insertions.into_iter().for_each(|insert| insert(entity)),
             None => {}

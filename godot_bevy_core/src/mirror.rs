@@ -1,57 +1,64 @@
 //! The mirror: an entity for each node in the scene tree.
 //!
-//! The [`watcher`] notes which nodes changed. Once a frame a [`batch`] looks at where those nodes
-//! are by then, so the order and number of Godot's signals do not matter. From the other side,
-//! the hooks of a [`handle`] keep the index true. Both hand entities over to [`departures`].
+//! The [`watcher`] writes Godot's signals into a [`journal`]. A [`batch`] then looks at where those
+//! nodes are by now, so the order and number of the signals do not matter. [`lifecycle`] moves each
+//! entity from state to state, and with it the rows of each [`table`].
 
+mod access;
 mod batch;
 mod claims;
 mod classes;
 mod components;
-mod departures;
 mod descent;
 mod filter;
 mod handle;
+mod journal;
+mod lifecycle;
 mod new_entity;
+mod node_cache;
 mod relationship;
+mod table;
+mod timeline;
 mod upkeep;
+mod visibility;
 mod watcher;
 
 use bevy_app::{App, First, MainScheduleOrder};
 use bevy_ecs::{message::message_update_system, prelude::*, schedule::ScheduleLabel};
 use bevy_time::TimeSystems;
-use godot::prelude::*;
 
-pub use batch::mirror_new_nodes;
+pub use access::{GodotAccess, NodeAccessError};
+pub use batch::apply_arrivals;
 pub use claims::{Claim, Claimant, Claims};
-pub use classes::{MirrorAppExt, node_class};
-pub(crate) use components::Mirrored;
-pub use components::{AwaitsNode, Groups, ProtectedNodeEntity};
-pub(crate) use departures::forget_freed_nodes;
-pub use filter::{IsA, IsNotA};
+pub use classes::{MirrorAppExt, ignore_class};
+pub use components::{AwaitsNode, Groups, Mirrored, ProtectedNodeEntity};
+pub use filter::{IncludeDisabled, IsA, IsNotA};
 pub use handle::{GodotNodeHandle, NodeEntityIndex};
-pub use new_entity::NewEntity;
-pub use relationship::{ChildSet, GodotChildOf, GodotChildren};
-pub use watcher::Liveness;
-
-use crate::access::NodeCache;
+pub use lifecycle::{exchange_all_edits, forget_freed_nodes, freeze, write_despawned_subtrees};
+pub use new_entity::{Adopted, NewEntity};
+pub use relationship::{GodotChildOf, GodotChildren};
+pub use table::{NodeRow, NodeTable};
+pub use timeline::{Moment, Timeline};
+pub use visibility::EventView;
+pub use watcher::Callbacks;
 
 /// The metadata key that keeps a node and its subtree out of the mirror, whatever its value.
 ///
 /// It is read, on a node and its ancestors, when that node enters the tree.
 pub const EXCLUDE_META: &str = "_bevy_exclude";
 
-/// When the mirror runs.
+/// When the mirror runs. It also mirrors the nodes that a physics step has added, at the end of
+/// that step.
 #[derive(SystemSet, Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum SceneTreeSet {
     /// In `First`: brings entities up to date with the tree, and then serves claimants. Entities
-    /// whose nodes have gone stay until `First` has ended.
+    /// whose nodes have left stay until `First` has ended.
     Apply,
     /// The start of [`Apply`](Self::Apply). A node that is added here is mirrored in this frame.
     BeforeBatch,
     /// The end of [`Apply`](Self::Apply), when entities and claims have been dealt with.
     AfterBatch,
-    /// In [`EndOfFirst`]: the entities whose nodes have gone go too.
+    /// In [`EndOfFirst`]: despawns the entities whose nodes have left.
     Dismiss,
 }
 
@@ -89,34 +96,41 @@ pub enum SceneTreeMessage {
 #[derive(ScheduleLabel, Debug, Clone, PartialEq, Eq, Hash)]
 pub struct EndOfFirst;
 
-pub(crate) fn install(app: &mut App) {
-    use SceneTreeSet::{AfterBatch, Apply, BeforeBatch};
+/// The schedule before an app's last `Last`. It has `SceneTreeSet::Apply` and `Dismiss`, so that a
+/// feature can deliver between them what it would have in the next `First`.
+#[derive(ScheduleLabel, Debug, Clone, PartialEq, Eq, Hash)]
+pub struct BeforeExit;
+
+pub fn install(app: &mut App) {
+    use SceneTreeSet::{AfterBatch, Apply, BeforeBatch, Dismiss};
+    let batch = batch::apply.after(BeforeBatch).before(AfterBatch);
     app.init_resource::<NodeEntityIndex>()
-        .init_resource::<departures::Transitions>()
+        .init_resource::<lifecycle::Links>()
+        .init_resource::<Timeline>()
+        .init_resource::<visibility::Turnover>()
         .init_non_send::<classes::Classes>()
-        .init_non_send::<Liveness>()
+        .init_non_send::<node_cache::NodeCache>()
         .add_message::<SceneTreeMessage>()
         .configure_sets(First, Apply.after(message_update_system).after(TimeSystems))
         .configure_sets(First, (BeforeBatch, AfterBatch).chain().in_set(Apply))
+        .add_systems(First, batch.in_set(Apply))
+        .add_systems(EndOfFirst, lifecycle::dismiss.in_set(Dismiss))
         .add_systems(
-            First,
-            batch::apply
-                .after(BeforeBatch)
-                .before(AfterBatch)
-                .in_set(Apply),
+            BeforeExit,
+            (
+                batch::apply.in_set(Apply),
+                lifecycle::dismiss.in_set(Dismiss),
+            )
+                .chain(),
         )
-        .add_systems(
-            EndOfFirst,
-            departures::dismiss.in_set(SceneTreeSet::Dismiss),
-        );
+        .register_disabling_component::<visibility::Hidden>();
     let mut order = app.world_mut().resource_mut::<MainScheduleOrder>();
     order.insert_after(First, EndOfFirst);
 }
 
 /// Mirrors the tree as it stands, and follows it from here on.
-pub(crate) fn start(world: &mut World, tree: Gd<SceneTree>) {
-    let cache = world.non_send::<NodeCache>().clone();
-    let liveness = world.non_send::<Liveness>().clone();
-    world.insert_non_send(watcher::Watcher::new(tree, cache, liveness));
+pub fn start(world: &mut World, callbacks: Callbacks) {
+    let watcher = watcher::Watcher::new(world, callbacks);
+    world.insert_non_send(watcher);
     batch::apply(world);
 }

@@ -60,5 +60,5 @@ pub fn stub(input: &DeriveInput, error: &Error) -> TokenStream {
 /// Has the core run `function` on every app.
 pub fn for_each_app(function: &TokenStream) -> TokenStream {
     let core = paths::core();
-    quote!(#core::inventory::submit! { #core::AppRegistration(#function) })
+    quote!(#core::mapping::inventory::submit! { #core::mapping::AppRegistration(#function) })
 }

@@ -79,7 +79,11 @@ impl EventBridgeAppExt for App {
         mapper: impl Fn(Variant) -> Option<E> + Send + Sync + 'static,
     ) -> &mut Self {
         let decoder = Decoder::Plain(Box::new(move |payload, sender| {
-            Some(sender.send(mapper(payload.clone())?))
+            Some(
+                sender
+                    .about_values(&[payload])
+                    .send(mapper(payload.clone())?),
+            )
         }));
         Registry::add::<E>(self.world_mut(), name, decoder);
         self
@@ -87,7 +91,7 @@ impl EventBridgeAppExt for App {
 
     fn add_godot_event_from<E: BridgedEvent + FromGodot>(&mut self, name: &str) -> &mut Self {
         let decoder = Decoder::Plain(Box::new(|payload, sender| {
-            Some(sender.send(decode::<E>(payload)?))
+            Some(sender.about_values(&[payload]).send(decode::<E>(payload)?))
         }));
         Registry::add::<E>(self.world_mut(), name, decoder);
         self
@@ -99,7 +103,11 @@ impl EventBridgeAppExt for App {
         mapper: impl Fn(Variant) -> Option<Make> + Send + Sync + 'static,
     ) -> &mut Self {
         let decoder = Decoder::Aimed(Box::new(move |payload, sender, node| {
-            Some(sender.send_to(node, mapper(payload.clone())?))
+            Some(
+                sender
+                    .about_values(&[payload])
+                    .send_to(node, mapper(payload.clone())?),
+            )
         }));
         Registry::add::<E>(self.world_mut(), name, decoder);
         self

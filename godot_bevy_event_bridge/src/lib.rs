@@ -30,13 +30,13 @@ mod sender;
 
 use bevy_app::prelude::*;
 use bevy_ecs::prelude::*;
-use godot_bevy_core::{GodotBasePlugin, GodotHost, IntakeSet};
+use godot_bevy_core::{BeforeExit, GodotBasePlugin, GodotHost, IntakeSet};
 
 pub use app_ext::EventBridgeAppExt;
 pub use decode::decode;
-pub use delivery::{BridgedEvent, MakeEvent};
+pub use delivery::{BridgedEvent, MakeEvent, Targeting};
 pub use outbound::SignalArguments;
-pub use sender::{BevyAppEventExt, GodotEventSender, SendError, send_event};
+pub use sender::{BevyAppEventExt, GodotEventSender, SendError, SenderAbout, send_event};
 
 /// What most games import.
 pub mod prelude {
@@ -79,7 +79,8 @@ impl Plugin for EventQueuePlugin {
             app.add_plugins(GodotBasePlugin)
                 .init_resource::<GodotEventSender>()
                 .configure_sets(First, EventBridgeSet::Drain.in_set(IntakeSet::Events))
-                .add_systems(First, sender::drain.in_set(EventBridgeSet::Drain));
+                .add_systems(First, sender::drain.in_set(EventBridgeSet::Drain))
+                .add_systems(BeforeExit, sender::drain.in_set(IntakeSet::Events));
         }
     }
 

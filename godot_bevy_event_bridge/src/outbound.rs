@@ -2,10 +2,10 @@
 
 use std::sync::OnceLock;
 
-use bevy_ecs::{entity_disabling::Disabled, prelude::*};
+use bevy_ecs::prelude::*;
 use bevy_platform::collections::HashMap;
 use godot::prelude::*;
-use godot_bevy_core::{GodotAccess, GodotHost, GodotNodeHandle, HeldNode, report};
+use godot_bevy_core::{GodotAccess, GodotHost, GodotNodeHandle, IncludeDisabled, report};
 
 use crate::registry::Registry;
 
@@ -83,11 +83,8 @@ impl BevyEvents {
     }
 }
 
-/// A non-send resource.
-struct Published {
-    events: Gd<BevyEvents>,
-    held: HeldNode<Object>,
-}
+/// The app's `events` object, for the observers that emit its signals.
+struct Published(Gd<BevyEvents>);
 
 /// What the registry has on a signal.
 struct IsPerNode(bool);
@@ -103,8 +100,7 @@ pub(crate) fn publish(world: &mut World) {
     world
         .non_send::<GodotHost>()
         .publish("events", events.clone());
-    let held = HeldNode::new(events.clone().upcast());
-    world.insert_non_send(Published { events, held });
+    world.insert_non_send(Published(events));
 }
 
 pub(crate) fn add<E: Event, A: SignalArguments>(
@@ -120,7 +116,7 @@ pub(crate) fn add<E: Event, A: SignalArguments>(
             if let Some(mut published) = published
                 && let Some(arguments) = emitter.make(|| arguments(event.event()))
             {
-                emitter.emit(published.held.get(), arguments.to_variants().as_ref());
+                emitter.emit(&mut published.0, arguments.to_variants().as_ref());
             }
         },
     );
@@ -137,11 +133,11 @@ pub(crate) fn add_per_node<E: EntityEvent, A: SignalArguments>(
     let emit = move |event: On<E>,
                      mut published: If<NonSendMut<Published>>,
                      godot: If<GodotAccess>,
-                     handles: Query<&GodotNodeHandle, Allow<Disabled>>| {
+                     handles: Query<&GodotNodeHandle, IncludeDisabled>| {
         let Some(arguments) = emitter.make(|| arguments(event.event())) else {
             return;
         };
-        let (Published { events, held }, arguments) = (&mut *published.0, arguments.to_variants());
+        let (Published(events), arguments) = (&mut *published.0, arguments.to_variants());
         let handle = handles.get(event.event_target()).ok();
         let of_node = handle.and_then(|it| events.bind().of_nodes.get(&it.instance_id()).cloned());
         if let Some(mut of_node) = of_node {
@@ -149,10 +145,7 @@ pub(crate) fn add_per_node<E: EntityEvent, A: SignalArguments>(
         }
         // Only now, because that signal's handler may have freed the node.
         let node = handle.and_then(|&handle| godot.try_get::<Node>(handle));
-        emitter.emit(
-            held.get(),
-            &[&[node.to_variant()], arguments.as_ref()].concat(),
-        );
+        emitter.emit(events, &[&[node.to_variant()], arguments.as_ref()].concat());
     };
     world.add_observer(emit);
 }

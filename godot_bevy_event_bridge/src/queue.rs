@@ -1,4 +1,7 @@
 //! Events of many types in one order, with no allocation per event.
+//!
+//! A channel carries one type, so it would need a box for each event. It also could not hand over
+//! exactly the events that were sent before a drain began.
 
 use std::{
     any::{Any, TypeId},
@@ -7,6 +10,7 @@ use std::{
 
 use bevy_ecs::prelude::*;
 use bevy_platform::collections::HashMap;
+use godot_bevy_core::{EventView, FrameProfile, Moment};
 
 use crate::delivery::Delivery;
 
@@ -19,21 +23,22 @@ pub(crate) struct Queue {
     len: usize,
 }
 
-/// Consecutive events of one type.
+/// Consecutive events of one type, with no change of the tree between them.
 struct Run {
+    moment: Moment,
     event: TypeId,
     lane: usize,
     len: usize,
 }
 
 trait Lane: Any + Send + Sync {
-    fn trigger(&mut self, count: usize, world: &mut World);
+    fn trigger(&mut self, run: &Run, world: &mut World, view: &mut EventView);
 }
 
 impl<E: Delivery> Lane for VecDeque<E> {
-    fn trigger(&mut self, count: usize, world: &mut World) {
-        for event in self.drain(..count) {
-            event.deliver(world);
+    fn trigger(&mut self, run: &Run, world: &mut World, view: &mut EventView) {
+        for event in self.drain(..run.len) {
+            event.deliver(world, view, run.moment);
             // As with `Commands::trigger`, the next observer sees this one's commands applied.
             world.flush();
         }
@@ -46,13 +51,13 @@ impl Queue {
     }
 
     #[inline]
-    pub fn push<E: Delivery>(&mut self, event: E) {
+    pub fn push<E: Delivery>(&mut self, event: E, moment: Moment) {
         let lane = match self.runs.last_mut() {
-            Some(run) if run.event == TypeId::of::<E>() => {
+            Some(run) if run.event == TypeId::of::<E>() && run.moment == moment => {
                 run.len += 1;
                 run.lane
             }
-            _ => self.start_run::<E>(),
+            _ => self.start_run::<E>(moment),
         };
         let lane: &mut dyn Any = &mut *self.lanes[lane];
         let lane: &mut VecDeque<E> = lane.downcast_mut().expect("lanes are found by type");
@@ -62,19 +67,22 @@ impl Queue {
 
     /// Triggers every event, and keeps the memory for reuse.
     pub fn trigger_all(&mut self, world: &mut World) {
-        self.len = 0;
-        for run in self.runs.drain(..) {
-            self.lanes[run.lane].trigger(run.len, world);
-        }
+        FrameProfile::count_events(world, std::mem::take(&mut self.len));
+        EventView::scope(world, |view, world| {
+            for run in self.runs.drain(..) {
+                self.lanes[run.lane].trigger(&run, world, view);
+            }
+        });
     }
 
-    fn start_run<E: Delivery>(&mut self) -> usize {
+    fn start_run<E: Delivery>(&mut self, moment: Moment) -> usize {
         let event = TypeId::of::<E>();
         let lane = *self.lane_of.entry(event).or_insert_with(|| {
             self.lanes.push(Box::new(VecDeque::<E>::new()));
             self.lanes.len() - 1
         });
         self.runs.push(Run {
+            moment,
             event,
             lane,
             len: 1,

@@ -8,16 +8,19 @@ use std::{
 
 use bevy_ecs::prelude::*;
 use godot::prelude::*;
-use godot_bevy_core::{BevyApp, FrameProfile, GodotNodeHandle, report};
+use godot_bevy_core::{BevyApp, GodotNodeHandle, Timeline, report};
 // Under contention it backs off, where the standard one hands the lock over for each event.
 use parking_lot::{Mutex, MutexGuard};
 
 use crate::{
     BridgedEvent, MakeEvent,
-    delivery::{Aimed, Delivery, Plain},
+    delivery::{About, Aimed, Delivery, Plain},
     queue::Queue,
     script::Bridge,
 };
+
+/// How far into an array or a dictionary [`GodotEventSender::about_values`] looks.
+const MOST_SUBJECTS: usize = 16;
 
 /// Sends `event` to the observers of `app`, and returns whether it was accepted.
 ///
@@ -25,10 +28,10 @@ use crate::{
 /// main thread, use a [`GodotEventSender`].
 #[inline]
 pub fn send_event(app: &Gd<BevyApp>, event: impl BridgedEvent) -> bool {
-    app.is_instance_valid() && app.bind().send_event(event)
+    BevyApp::with_event_handler_of(app, |bridge: &Bridge| bridge.sender.send(event).is_ok())
 }
 
-/// Adds [`send_event`] to `BevyApp` as a method.
+/// Adds [`send_event`] to `BevyApp` as a method. The function is faster, since it takes no bind.
 pub trait BevyAppEventExt {
     /// Sends `event` to this app's observers, and returns whether it was accepted.
     fn send_event(&self, event: impl BridgedEvent) -> bool;
@@ -42,8 +45,67 @@ impl BevyAppEventExt for BevyApp {
 }
 
 /// Sends events to one app from any thread. Clone this resource to take it along.
+///
+/// ```
+/// # use bevy_ecs::prelude::*;
+/// # use godot_bevy_event_bridge::prelude::*;
+/// #[derive(Event)]
+/// struct PathFound(Vec<u32>);
+///
+/// fn find_path(sender: Res<GodotEventSender>) {
+///     let sender = sender.clone();
+///     std::thread::spawn(move || sender.send(PathFound(vec![3, 1, 4])));
+/// }
+/// ```
 #[derive(Resource, Clone)]
-pub struct GodotEventSender(Arc<Mutex<Channel>>);
+pub struct GodotEventSender {
+    channel: Arc<Mutex<Channel>>,
+    timeline: Timeline,
+}
+
+/// Sends events that name some nodes. [`GodotEventSender::about`] makes one.
+pub struct SenderAbout<'a> {
+    sender: &'a GodotEventSender,
+    nodes: Vec<GodotNodeHandle>,
+}
+
+impl SenderAbout<'_> {
+    /// Names one more node.
+    #[inline]
+    #[must_use]
+    pub fn and(mut self, node: GodotNodeHandle) -> Self {
+        // In a tree that stands still, every entity is found anyway.
+        if self.sender.timeline.has_changes() {
+            self.nodes.push(node);
+        }
+        self
+    }
+
+    /// Like [`GodotEventSender::send`].
+    #[inline]
+    pub fn send<E: BridgedEvent>(self, event: E) -> Result<(), SendError> {
+        self.queue(Plain(event))
+    }
+
+    /// Like [`GodotEventSender::send_to`].
+    #[inline]
+    pub fn send_to<E: BridgedEvent + EntityEvent>(
+        self,
+        node: GodotNodeHandle,
+        make: impl MakeEvent<E>,
+    ) -> Result<(), SendError> {
+        self.queue(Aimed { node, make })
+    }
+
+    #[inline]
+    fn queue(self, delivery: impl Delivery) -> Result<(), SendError> {
+        let Self { sender, nodes } = self;
+        match nodes.is_empty() {
+            true => sender.queue(delivery),
+            false => sender.queue(About { nodes, delivery }),
+        }
+    }
+}
 
 struct Channel {
     queue: Queue,
@@ -79,7 +141,7 @@ impl GodotEventSender {
     /// The first event that a full queue refuses in a frame is also reported in the log.
     #[inline]
     pub fn send<E: BridgedEvent>(&self, event: E) -> Result<(), SendError> {
-        self.queue(Plain(event), type_name::<E>())
+        self.queue(Plain(event))
     }
 
     /// Queues an event for the entity of `node`, which need not have one yet.
@@ -92,19 +154,66 @@ impl GodotEventSender {
         node: GodotNodeHandle,
         make: impl MakeEvent<E>,
     ) -> Result<(), SendError> {
-        self.queue(Aimed { node, make }, type_name::<E>())
+        self.queue(Aimed { node, make })
+    }
+
+    /// For an event whose observers must find the entities of `nodes`, even if those had left the
+    /// tree or been replaced when it was sent.
+    #[inline]
+    pub fn about(&self, nodes: impl IntoIterator<Item = GodotNodeHandle>) -> SenderAbout<'_> {
+        SenderAbout {
+            sender: self,
+            nodes: nodes.into_iter().collect(),
+        }
+    }
+
+    /// Like [`about`](Self::about), for the nodes among `values`, and in their arrays and
+    /// dictionaries.
+    #[inline]
+    pub fn about_values(&self, values: &[&Variant]) -> SenderAbout<'_> {
+        let mut nodes = Vec::new();
+        let mut note = |value: &Variant| {
+            nodes.extend(
+                value
+                    .object_id_unchecked()
+                    .map(GodotNodeHandle::from_instance_id),
+            );
+        };
+        for value in values {
+            match value.get_type() {
+                VariantType::OBJECT => note(value),
+                // Looking into these is slow, and in a tree that stands still every entity is found.
+                _ if !self.timeline.has_changes() => {}
+                VariantType::ARRAY => {
+                    let elements = value.to::<AnyArray>();
+                    elements
+                        .iter_shared()
+                        .take(MOST_SUBJECTS)
+                        .for_each(|it| note(&it));
+                }
+                VariantType::DICTIONARY => {
+                    let entries = value.to::<AnyDictionary>();
+                    entries
+                        .iter_shared()
+                        .take(MOST_SUBJECTS)
+                        .for_each(|(_, it)| note(&it));
+                }
+                _ => {}
+            }
+        }
+        self.about(nodes)
     }
 
     #[inline]
-    fn queue(&self, delivery: impl Delivery, event: &str) -> Result<(), SendError> {
+    fn queue<D: Delivery>(&self, delivery: D) -> Result<(), SendError> {
         let mut channel = self.lock();
         if channel.is_closed {
             return Err(SendError::Closed);
         }
         if channel.queue.len() >= channel.limit {
-            return Err(refuse(channel, event));
+            return Err(refuse(channel, type_name::<D::Event>()));
         }
-        channel.queue.push(delivery);
+        channel.queue.push(delivery, self.timeline.now());
         Ok(())
     }
 
@@ -114,7 +223,7 @@ impl GodotEventSender {
 
     #[inline]
     fn lock(&self) -> MutexGuard<'_, Channel> {
-        self.0.lock()
+        self.channel.lock()
     }
 }
 
@@ -134,12 +243,15 @@ fn refuse(mut channel: MutexGuard<Channel>, event: &str) -> SendError {
 
 impl FromWorld for GodotEventSender {
     fn from_world(world: &mut World) -> Self {
-        let sender = Self(Arc::new(Mutex::new(Channel {
-            queue: Queue::default(),
-            limit: Self::DEFAULT_LIMIT,
-            has_overflowed: false,
-            is_closed: false,
-        })));
+        let sender = Self {
+            timeline: world.get_resource_or_init::<Timeline>().clone(),
+            channel: Arc::new(Mutex::new(Channel {
+                queue: Queue::default(),
+                limit: Self::DEFAULT_LIMIT,
+                has_overflowed: false,
+                is_closed: false,
+            })),
+        };
         world.insert_resource(Receiver(sender.clone()));
         sender
     }
@@ -169,6 +281,5 @@ pub(crate) fn drain(world: &mut World, mut batch: Local<Queue>) {
     swap(&mut channel.queue, &mut batch);
     channel.has_overflowed = false;
     drop(channel);
-    FrameProfile::count_events(world, batch.len());
     batch.trigger_all(world);
 }

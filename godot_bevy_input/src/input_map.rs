@@ -7,12 +7,12 @@ use godot::{
     classes::{Input, InputEvent, InputMap},
     prelude::*,
 };
-use godot_bevy_core::{HeldNode, report};
+use godot_bevy_core::report;
 
 use crate::actions::{GodotActions, Level};
 
 pub(crate) struct ActionTracker {
-    input: HeldNode<Input>,
+    input: Gd<Input>,
     names: Array<StringName>,
     actions: Vec<Tracked>,
     /// In the order in which they happened.
@@ -30,7 +30,7 @@ struct Tracked {
 impl ActionTracker {
     pub fn new() -> Self {
         let mut tracker = Self {
-            input: HeldNode::new(Input::singleton()),
+            input: Input::singleton(),
             names: Array::new(),
             actions: Vec::new(),
             changes: Vec::new(),
@@ -55,7 +55,7 @@ impl ActionTracker {
             if !action.level.is_pressed && event.is_action_pressed(&action.name) {
                 action.is_hidden = !is_unhandled;
             }
-            action.read(self.input.get(), &mut self.changes);
+            action.read(&self.input, &mut self.changes);
         }
     }
 
@@ -94,16 +94,15 @@ impl ActionTracker {
 
     /// `Input.action_press` and `action_release` make no event.
     fn poll(&mut self, is_map_in_doubt: bool) {
-        let is_anything_pressed = self.input.get().is_anything_pressed();
-        let is_stirring = |it: &Tracked| it.is_hidden || it.level != Level::default();
-        if !(is_anything_pressed || is_map_in_doubt || self.actions.iter().any(is_stirring)) {
+        let is_anything_pressed = self.input.is_anything_pressed();
+        let is_active = |it: &Tracked| it.is_hidden || it.level != Level::default();
+        if !(is_anything_pressed || is_map_in_doubt || self.actions.iter().any(is_active)) {
             return;
         }
         self.follow_map();
-        let input = self.input.get();
+        let input = &self.input;
         for action in &mut self.actions {
-            if is_stirring(action) || (is_anything_pressed && input.is_action_pressed(&action.name))
-            {
+            if is_active(action) || (is_anything_pressed && input.is_action_pressed(&action.name)) {
                 action.is_hidden |= !self.has_focus && action.level == Level::default();
                 action.read(input, &mut self.changes);
             }

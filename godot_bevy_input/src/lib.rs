@@ -43,8 +43,9 @@ pub struct GodotInputPlugin;
 
 impl Plugin for GodotInputPlugin {
     fn build(&self, app: &mut App) {
-        if !app.is_plugin_added::<InputPlugin>() {
-            app.add_plugins(InputPlugin);
+        // A test with a plain `App` may never call `finish`.
+        if !app.world().contains_non_send::<GodotHost>() {
+            self.finish(app);
         }
         app.add_plugins(GodotBasePlugin)
             .init_resource::<GodotActions>()
@@ -53,6 +54,13 @@ impl Plugin for GodotInputPlugin {
             .configure_sets(FixedFirst, GodotInputSet.in_set(IntakeSet::State))
             .add_systems(FixedFirst, begin_step.in_set(GodotInputSet))
             .add_systems(FixedLast, end_step.in_set(GodotInputSet));
+    }
+
+    // Not sooner, because the game may still add Bevy's `DefaultPlugins`.
+    fn finish(&self, app: &mut App) {
+        if !app.is_plugin_added::<InputPlugin>() {
+            app.add_plugins(InputPlugin);
+        }
     }
 }
 
@@ -63,7 +71,7 @@ pub struct GodotInputSet;
 
 // These three are exclusive, so that they give Bevy no reason to wake its threads.
 fn begin_frame(world: &mut World) {
-    let is_paused = godot_bevy_core::is_paused(world);
+    let is_paused = GodotHost::is_paused(world);
     if world.contains_non_send::<GodotHost>() {
         listener::collect(world, is_paused);
     }

@@ -31,7 +31,7 @@ pub(crate) fn collect(world: &mut World, is_paused: bool) {
     listener.devices.deliver(world, is_paused);
 }
 
-/// A non-send resource.
+/// The app's listener, which is freed with the app.
 struct Listening(Gd<BevyInputListener>);
 
 impl Listening {

@@ -12,7 +12,7 @@ mod values;
 use std::{cell::RefCell, mem::take, rc::Rc};
 
 use bevy_app::prelude::*;
-use bevy_ecs::{prelude::*, reflect::AppTypeRegistry};
+use bevy_ecs::prelude::*;
 use godot::{
     classes::{EngineDebugger, Os},
     prelude::*,
@@ -45,7 +45,7 @@ pub(crate) fn install(app: &mut App) {
     }
 }
 
-/// An app's requests and its answer to them. A non-send resource.
+/// An app's requests and its answer to them.
 #[derive(Clone, Default)]
 pub struct Mailbox(Rc<RefCell<(Option<Request>, Option<Reply>)>>);
 
@@ -64,16 +64,11 @@ impl Mailbox {
     }
 }
 
-fn serve(world: &mut World, mut knows_types: Local<bool>) {
+fn serve(world: &mut World) {
     let mailbox = world.non_send::<Mailbox>().clone();
     let Some(Request { view, edits }) = take(&mut mailbox.0.borrow_mut().0) else {
         return;
     };
-    // Not sooner, so that a game that is never inspected does not pay for it.
-    if !std::mem::replace(&mut *knows_types, true) {
-        let registry = world.get_resource_or_init::<AppTypeRegistry>();
-        registry.write().register_derived_types();
-    }
 
     let refusals = edits.iter().filter_map(|edit| {
         let refusal = editing::apply(world, edit).err()?;

@@ -9,7 +9,7 @@ use bevy_ecs::prelude::*;
 use godot::meta::ToGodot;
 use godot_bevy_core::report;
 
-pub(crate) use registry::{Bindings, catch_up, write};
+pub(crate) use registry::{Bindings, BoundProperties, end_orphans, write};
 use registry::{Request, Source};
 
 /// Binds a property of an entity's node, such as `text` or `modulate:a`, to a component or a
@@ -92,21 +92,18 @@ fn bind<C: Component, V: ToGodot>(
 ) {
     let (entity, property) = (target.id(), property.to_owned());
     target.commands().queue(move |world: &mut World| {
-        let Some(bindings) = world.get_non_send::<Bindings>().cloned() else {
-            return report::error(format_args!(
-                "`{property}` cannot be bound to `{}`: add `GodotCorePlugins` or \
-                 `PropertySyncPlugin` in the `#[bevy_app]` function",
-                type_name::<C>()
-            ));
-        };
+        if !world.contains_non_send::<Bindings>() {
+            let consequence = format!("`{property}` cannot be bound to `{}`", type_name::<C>());
+            return report::missing_plugin(consequence, "PropertySyncPlugin");
+        }
         let request = Request {
             target: entity,
             property,
             source,
-            component: bindings.watch::<C>(world),
+            component: registry::watch::<C>(world),
             source_name: type_name::<C>(),
             value: Box::new(move |source| Some(value(source.get()?).to_variant())),
         };
-        bindings.request(request);
+        world.non_send_mut::<Bindings>().requests.push(request);
     });
 }

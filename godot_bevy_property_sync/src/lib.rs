@@ -27,7 +27,8 @@ mod tables;
 
 use bevy_app::prelude::*;
 use bevy_ecs::prelude::*;
-use godot_bevy_core::{GodotBasePlugin, NodeWriteSet};
+use godot::prelude::{Gd, Node};
+use godot_bevy_core::{GodotBasePlugin, MirrorAppExt, NodeWriteSet};
 
 pub use binding::BindPropertyExt;
 use tables::Tables;
@@ -44,27 +45,21 @@ pub struct PropertySyncPlugin;
 
 impl Plugin for PropertySyncPlugin {
     fn build(&self, app: &mut App) {
+        use PropertySyncSet::{Read, Write};
         app.add_plugins(GodotBasePlugin)
+            .init_non_send::<Tables>()
             .init_non_send::<binding::Bindings>()
-            .configure_sets(
-                PostUpdate,
-                PropertySyncSet::Write.in_set(NodeWriteSet::Properties),
-            )
-            .add_systems(PreUpdate, tables::read.in_set(PropertySyncSet::Read))
-            .add_systems(
-                PostUpdate,
-                (tables::write, binding::write)
-                    .chain()
-                    .in_set(PropertySyncSet::Write),
-            )
-            // A game may suspend the two sets, but the messages that this reads do not wait.
+            .add_node_table(|_: &Gd<Node>, _| None::<binding::BoundProperties>)
+            .configure_sets(PostUpdate, Write.in_set(NodeWriteSet::Properties))
             .add_systems(
                 PreUpdate,
-                (tables::catch_up, binding::catch_up)
-                    .chain()
-                    .before(PropertySyncSet::Read),
+                (binding::end_orphans, tables::read.in_set(Read)).chain(),
+            )
+            .add_systems(
+                PostUpdate,
+                (tables::write, binding::write).chain().in_set(Write),
             );
-        Tables::of(app).enable();
+        app.world_mut().non_send_mut::<Tables>().has_plugin = true;
     }
 }
 

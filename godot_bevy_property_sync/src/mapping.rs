@@ -2,40 +2,50 @@
 
 mod field;
 mod live;
+mod row;
 mod table;
-
-use std::rc::Rc;
 
 use bevy_app::App;
 use bevy_ecs::prelude::*;
 use godot::prelude::*;
 use godot_bevy_core::{
-    Liveness, NewEntity,
+    MirrorAppExt, NewEntity, NodeTable,
     mapping::{CreationOnly, Mapping, RustNode},
 };
 
-pub use field::{Field, Fields, Importable, LiveValue};
-pub use live::{Live, Slot};
+pub use field::{Field, Fields, Importable, LiveValue, Property};
+pub use live::Live;
+use row::Row;
 use table::LiveTable;
 
 use crate::tables::Tables;
 
 /// A component with at least one live field.
-pub struct LiveMapping<Class: RustNode, C: Component, F: Fields<Class, C>> {
+pub struct LiveMapping<Class, C, F> {
     creation: CreationOnly<Class, C>,
-    table: Rc<LiveTable<Class, C, F>>,
-    tables: Tables,
+    fields: std::marker::PhantomData<F>,
 }
 
 impl<Class: RustNode, C: Component, F: Fields<Class, C>> LiveMapping<Class, C, F> {
     pub fn new(app: &mut App, creation: CreationOnly<Class, C>, fields: F) -> Self {
-        let liveness = app.world().non_send::<Liveness>().clone();
-        let (table, tables) = (Rc::new(LiveTable::new(fields, liveness)), Tables::of(app));
-        tables.add(Class::class_id(), table.clone());
+        let table = LiveTable::new(fields);
+        let shared = table.shared.clone();
+        app.init_non_send::<Tables>();
+        let id = app
+            .world_mut()
+            .non_send_mut::<Tables>()
+            .add(Class::class_id(), table);
+        app.add_node_table(move |node: &Gd<Class>, entity| {
+            let is_synced = entity
+                .world_mut()
+                .non_send_mut::<Tables>()
+                .start_using(id, node);
+            is_synced.then(|| Row::open(&shared, node, entity))
+        })
+        .add_observer(row::forget_snapshots::<Class, C, F>);
         Self {
             creation,
-            table,
-            tables,
+            fields: std::marker::PhantomData,
         }
     }
 }
@@ -49,10 +59,13 @@ impl<Class: RustNode, C: Component, F: Fields<Class, C>> Mapping<Class>
         self.creation.build(class)
     }
 
-    fn connect(&self, node: &Gd<Class>, built: Option<&C>, entity: &NewEntity) {
-        if self.tables.admit(node, entity) {
-            self.table
-                .bind(entity.world(), entity.id(), node.clone(), built);
+    fn connect(&self, class: &Class, built: Option<&C>, entity: &mut NewEntity) {
+        let (id, mut world) = (entity.id(), entity.world_mut());
+        if let Some((row, _)) = world
+            .non_send_mut::<NodeTable<Row<Class, C, F>>>()
+            .get_mut(id)
+        {
+            row.connect(id, class, built);
         }
     }
 }

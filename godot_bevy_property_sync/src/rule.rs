@@ -68,7 +68,7 @@ impl<B: Clone + PartialEq + 'static, G: Clone + PartialEq + 'static> Snapshot<B,
     pub fn publish(
         &mut self,
         bevy: &B,
-        godot: &G,
+        godot: impl FnOnce() -> G,
         convert: impl FnOnce(B) -> Option<G>,
     ) -> Option<G> {
         if !self.has_bevy_edit(bevy) {
@@ -76,8 +76,11 @@ impl<B: Clone + PartialEq + 'static, G: Clone + PartialEq + 'static> Snapshot<B,
         }
         let published = convert(bevy.clone());
         // After a failure, an edit of Godot's must still look like one.
-        let last_seen = self.0.as_ref().map_or(godot, |(_, agreed)| agreed);
-        *self = Self::agreed(bevy, published.as_ref().unwrap_or(last_seen));
+        let last_seen = self.0.take().map(|(_, agreed)| agreed);
+        self.0 = Some((
+            bevy.clone(),
+            published.clone().or(last_seen).unwrap_or_else(godot),
+        ));
         published
     }
 }
@@ -130,7 +133,7 @@ mod tests {
     #[test]
     fn a_failed_conversion_is_not_repeated_and_loses_no_edit_of_the_other_side() {
         let mut snapshot = Snapshot::agreed(&1, &1);
-        assert_eq!(snapshot.publish(&2, &7, |_| None), None);
+        assert_eq!(snapshot.publish(&2, || 7, |_| None), None);
         assert!(!snapshot.has_bevy_edit(&2));
         assert_eq!(snapshot.import(&2, &7, Some), Import::Value(7));
         assert_eq!(snapshot.import(&7, &8, |_| None), Import::Nothing);
@@ -154,11 +157,11 @@ mod tests {
             if let Import::Value(value) = snapshot.import(&bevy, &godot, inbound) {
                 bevy = value;
             }
-            godot = snapshot.publish(&bevy, &godot, outbound).unwrap_or(godot);
+            godot = snapshot.publish(&bevy, || godot, outbound).unwrap_or(godot);
 
             prop_assert_eq!((bevy, godot), expected);
             prop_assert_eq!(snapshot.import(&bevy, &godot, inbound), Import::Nothing);
-            prop_assert_eq!(snapshot.publish(&bevy, &godot, outbound), None);
+            prop_assert_eq!(snapshot.publish(&bevy, || godot, outbound), None);
         }
     }
 }

@@ -2,14 +2,14 @@
 
 use std::{cell::RefCell, fmt, rc::Rc, sync::Arc};
 
-use bevy_ecs::{entity_disabling::Disabled, prelude::*, system::SystemParam};
+use bevy_ecs::{prelude::*, system::SystemParam};
 use bevy_platform::collections::HashMap;
 use godot::{
     classes::{ResourceLoader, ResourceUid},
     prelude::*,
 };
 use godot_bevy_core::{
-    GodotAccess, GodotNodeHandle, GodotResourceHandle, NodeEntityIndex, has_engine,
+    GodotAccess, GodotNodeHandle, GodotResourceHandle, IncludeDisabled, NodeEntityIndex, has_engine,
 };
 
 use crate::SceneError;
@@ -61,7 +61,7 @@ pub struct GodotScenes<'w, 's> {
     library: NonSend<'w, Library>,
     godot: GodotAccess<'w>,
     index: Res<'w, NodeEntityIndex>,
-    handles: Query<'w, 's, &'static GodotNodeHandle, Allow<Disabled>>,
+    handles: Query<'w, 's, &'static GodotNodeHandle, IncludeDisabled>,
 }
 
 impl GodotScenes<'_, '_> {
@@ -88,7 +88,7 @@ impl GodotScenes<'_, '_> {
     }
 }
 
-/// A non-send resource. Godot's own cache forgets a scene as soon as nothing holds it.
+/// The scenes that were loaded by path. Godot's own cache forgets a scene as soon as nothing holds it.
 #[derive(Default, Clone)]
 pub(crate) struct Library(Rc<RefCell<HashMap<Arc<str>, Gd<PackedScene>>>>);
 

@@ -77,9 +77,6 @@ fn request(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
                 },
             );
         }
-        None => report::error(
-            "a `GodotScene` will not be spawned: add `GodotDefaultPlugins` or `GodotScenePlugin` \
-             in the `#[bevy_app]` function",
-        ),
+        None => report::missing_plugin("a `GodotScene` will not be spawned", "GodotScenePlugin"),
     }
 }

@@ -13,9 +13,16 @@ use crate::{
     request::{Request, Requests},
 };
 
-/// The roots that were added to the tree, and whether a batch has passed them over already.
+/// The roots that were added to the tree, and have not been announced.
 #[derive(Resource, Default)]
-pub(crate) struct Instantiated(Vec<(Entity, GodotNodeHandle, bool)>);
+pub(crate) struct Instantiated(Vec<Instance>);
+
+struct Instance {
+    entity: Entity,
+    root: GodotNodeHandle,
+    /// Whether a batch has run without mirroring it.
+    was_passed_over: bool,
+}
 
 pub(crate) fn instantiate(world: &mut World) {
     let (mut parents, mut placements) = (Parents::default(), Vec::new());
@@ -43,19 +50,17 @@ pub(crate) fn instantiate(world: &mut World) {
 }
 
 pub(crate) fn announce(world: &mut World) {
-    for (entity, root, was_passed_over) in take(&mut world.resource_mut::<Instantiated>().0) {
+    for mut instance in take(&mut world.resource_mut::<Instantiated>().0) {
+        let Instance { entity, root, .. } = instance;
         if world.get(entity) != Some(&root) {
             continue;
         }
         if world.get::<AwaitsNode>(entity).is_none() {
             world.trigger(SceneReady { entity });
             world.flush();
-        } else if !was_passed_over {
+        } else if !std::mem::replace(&mut instance.was_passed_over, true) {
             // An observer may have moved it in the middle of the batch.
-            world
-                .resource_mut::<Instantiated>()
-                .0
-                .push((entity, root, true));
+            world.resource_mut::<Instantiated>().0.push(instance);
         } else {
             world.entity_mut(entity).remove::<GodotNodeHandle>();
             if let Some(mut root) = node(root.instance_id()) {
@@ -100,10 +105,11 @@ fn spawn(
     }
     parent.add_child(&root);
     placements.extend(placement.map(|placement| (entity, handle, placement)));
-    world
-        .resource_mut::<Instantiated>()
-        .0
-        .push((entity, handle, false));
+    world.resource_mut::<Instantiated>().0.push(Instance {
+        entity,
+        root: handle,
+        was_passed_over: false,
+    });
     Ok(())
 }
 

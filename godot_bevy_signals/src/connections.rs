@@ -27,7 +27,7 @@ pub(crate) enum Repeat {
 
 type Forward = Box<dyn Fn(Emission) + Send + Sync>;
 
-/// A non-send resource, which ends all the connections when it is dropped.
+/// An app's connections, which all end when this is dropped.
 #[derive(Default)]
 pub(crate) struct Connections(Ledger);
 

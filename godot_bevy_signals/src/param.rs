@@ -3,7 +3,7 @@
 use bevy_ecs::{prelude::*, system::SystemParam};
 use godot::prelude::*;
 use godot_bevy_core::GodotNodeHandle;
-use godot_bevy_event_bridge::{BridgedEvent, GodotEventSender, MakeEvent};
+use godot_bevy_event_bridge::{BridgedEvent, GodotEventSender, MakeEvent, SenderAbout};
 
 use crate::{
     Emission, SignalConnection,
@@ -86,11 +86,13 @@ impl GodotSignals<'_> {
         source: impl SignalSource,
         signal: &str,
         repeat: Repeat,
-        send: impl Fn(Emission, &GodotEventSender) -> Sent + Send + Sync + 'static,
+        send: impl Fn(Emission, SenderAbout) -> Sent + Send + Sync + 'static,
     ) -> Option<SignalConnection> {
         let sender = self.sender.clone();
+        let emitter = GodotNodeHandle::from_instance_id(source.instance_id());
         // The queue reports a refusal itself, and an emitter has no use for one.
-        let forward = move |emission: Emission| drop(send(emission, &sender));
+        let forward =
+            move |it: Emission| drop(send(it, sender.about_values(it.args()).and(emitter)));
         self.connections
             .add(source.instance_id(), signal, repeat, Box::new(forward))
     }

@@ -1,9 +1,9 @@
 //! Where nodes are in their world.
 
-use bevy_ecs::{entity_disabling::Disabled, prelude::*, system::SystemParam};
+use bevy_ecs::{prelude::*, system::SystemParam};
 use bevy_transform::prelude::*;
 use godot::prelude::*;
-use godot_bevy_core::{GodotAccess, GodotNodeHandle};
+use godot_bevy_core::{GodotAccess, GodotNodeHandle, IncludeDisabled};
 
 use crate::spatial::Spatial;
 
@@ -18,7 +18,7 @@ use crate::spatial::Spatial;
 #[derive(SystemParam)]
 pub struct GlobalTransforms<'w, 's> {
     godot: GodotAccess<'w>,
-    handles: Query<'w, 's, &'static GodotNodeHandle, Allow<Disabled>>,
+    handles: Query<'w, 's, &'static GodotNodeHandle, IncludeDisabled>,
 }
 
 impl GlobalTransforms<'_, '_> {

@@ -24,13 +24,13 @@ mod convert;
 mod global;
 mod link;
 mod readers;
+mod row;
 mod spatial;
 mod systems;
-mod table;
 
 use bevy_app::{FixedMain, prelude::*};
 use bevy_ecs::prelude::*;
-use godot_bevy_core::{GodotBasePlugin, NodeWriteSet};
+use godot_bevy_core::{BeforeExit, GodotBasePlugin, IntakeSet, NodeWriteSet};
 
 pub use convert::TransformExt;
 pub use global::GlobalTransforms;
@@ -56,18 +56,20 @@ pub struct TransformSyncPlugin {
 impl Plugin for TransformSyncPlugin {
     fn build(&self, app: &mut App) {
         app.add_plugins(GodotBasePlugin);
-        systems::install(app, self.default_mode);
-        let (before_step, after_step) = (systems::before_step, systems::after_step);
+        row::install(app, self.default_mode);
+        let before_step = (write_transforms, systems::read_all).chain();
+        let after_step = (write_transforms, systems::read_characters).chain();
         app.configure_sets(
             PostUpdate,
             TransformSyncSet::Write.in_set(NodeWriteSet::Placement),
         )
         .add_systems(PostUpdate, write_transforms.in_set(TransformSyncSet::Write))
+        .add_systems(BeforeExit, write_transforms.in_set(IntakeSet::State))
         .add_systems(FixedMain, before_step.before(FixedMain::run_fixed_main))
         .add_systems(FixedMain, after_step.after(FixedMain::run_fixed_main))
         .add_systems(
             RunFixedMainLoop,
-            systems::catch_up.before(RunFixedMainLoopSystems::BeforeFixedMainLoop),
+            systems::read_reparented.before(RunFixedMainLoopSystems::BeforeFixedMainLoop),
         );
     }
 
@@ -86,6 +88,7 @@ pub enum TransformSyncSet {
 
 /// Which way an entity's transform is synced. It may be changed at any time.
 #[derive(Component, Debug, Default, Clone, Copy, PartialEq, Eq)]
+#[component(on_remove = row::revisit)]
 pub enum TransformSync {
     /// Each side's edits reach the other, axis by axis. Where both edit one axis, Bevy wins.
     #[default]

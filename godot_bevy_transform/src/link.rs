@@ -2,13 +2,11 @@
 
 use bevy_math::{BVec3, Quat, Vec3};
 use bevy_transform::prelude::*;
-use godot::prelude::*;
-use godot_bevy_core::{HeldNode, report};
+use godot_bevy_core::report;
 
 use crate::spatial::Spatial;
 
 pub(crate) struct Link<N: Spatial> {
-    pub node: HeldNode<N>,
     position: Axes,
     scale: Axes,
     rotation: [f32; 4],
@@ -19,17 +17,15 @@ pub(crate) struct Link<N: Spatial> {
 }
 
 impl<N: Spatial> Link<N> {
-    pub fn new(node: Gd<N>) -> Self {
-        let engine_node = node.upcast_ref::<N>();
-        let ((position, basis), angles) = (N::poll(engine_node), N::angles(engine_node));
+    pub fn new(node: &N) -> Self {
+        let ((position, basis), angles) = (N::poll(node), N::angles(node));
         Self {
             position: Axes::new(position),
-            scale: Axes::new(N::scale(engine_node)),
-            rotation: N::rotation(engine_node, angles).to_array(),
+            scale: Axes::new(N::scale(node)),
+            rotation: N::rotation(node, angles).to_array(),
             angles,
             basis,
             is_reported: false,
-            node: HeldNode::new(node),
         }
     }
 
@@ -58,17 +54,22 @@ impl<N: Spatial> Link<N> {
 
     /// What [`read`](Self::read) needs, if the node has changed.
     #[inline]
-    pub fn poll(&mut self) -> Option<(Vec3, N::Basis)> {
-        let (position, basis) = N::poll(self.node.get());
+    pub fn poll(&self, node: &N) -> Option<(Vec3, N::Basis)> {
+        let (position, basis) = N::poll(node);
         (position != self.position.godot || basis != self.basis).then_some((position, basis))
     }
 
     /// Gives `transform` the node's edits, where it has none of its own. Returns whether it changed.
-    pub fn read(&mut self, (position, basis): (Vec3, N::Basis), transform: &mut Transform) -> bool {
+    pub fn read(
+        &mut self,
+        node: &N,
+        (position, basis): (Vec3, N::Basis),
+        transform: &mut Transform,
+    ) -> bool {
         let mut has_changed = self.position.import(position, &mut transform.translation);
         if std::mem::replace(&mut self.basis, basis) != basis {
-            let (scale, angles) = (N::scale(self.node.get()), N::angles(self.node.get()));
-            let as_agreed = self.undo_resplit(scale, angles);
+            let (scale, angles) = (N::scale(node), N::angles(node));
+            let as_agreed = self.undo_resplit(node, scale, angles);
             has_changed |= self
                 .scale
                 .import(as_agreed.map_or(scale, |it| it.0), &mut transform.scale);
@@ -78,7 +79,7 @@ impl<N: Spatial> Link<N> {
                 }
                 None => differs(angles, self.angles)
                     .any()
-                    .then(|| N::rotation(self.node.get(), angles)),
+                    .then(|| N::rotation(node, angles)),
             };
             if let Some(rotation) = rotation
                 && !self.is_turned(transform)
@@ -94,16 +95,15 @@ impl<N: Spatial> Link<N> {
     /// Writes the parts that Bevy has edited. If `merges`, their other axes stay as the node has
     /// them now.
     #[inline]
-    pub fn write(&mut self, transform: &Transform, merges: bool) {
+    pub fn write(&mut self, node: &mut N, transform: &Transform, merges: bool) {
         if self.scale.godot.min_element() < 0.0
             && (self.scale.edited(transform.scale).any() || self.is_turned(transform))
-            && let (scale, angles) = (N::scale(self.node.get()), N::angles(self.node.get()))
-            && let Some((scale, rotation)) = self.undo_resplit(scale, angles)
+            && let (scale, angles) = (N::scale(node), N::angles(node))
+            && let Some((scale, rotation)) = self.undo_resplit(node, scale, angles)
         {
-            N::set_scale(self.node.get(), scale);
-            self.angles = N::set_rotation(self.node.get(), rotation, self.angles);
+            N::set_scale(node, scale);
+            self.angles = N::set_rotation(node, rotation, self.angles);
         }
-        let node = self.node.get();
         let position = self
             .position
             .export(transform.translation, N::AXES, merges, || N::position(node));
@@ -127,20 +127,20 @@ impl<N: Spatial> Link<N> {
             self.rotation = transform.rotation.to_array();
             if is_rotation {
                 self.basis = N::UNKNOWN;
-                self.angles = N::set_rotation(self.node.get(), transform.rotation, self.angles);
+                self.angles = N::set_rotation(node, transform.rotation, self.angles);
             }
         }
         if !(is_rotation && transform.translation.is_finite() && transform.scale.is_finite()) {
-            self.report(transform);
+            self.report(node, transform);
         }
     }
 
     /// Puts the node back where it was last read or written.
-    pub fn restore(&mut self) {
-        N::set_position(self.node.get(), self.position.godot);
-        N::set_scale(self.node.get(), self.scale.godot);
-        let rotation = N::rotation(self.node.get(), self.angles);
-        self.angles = N::set_rotation(self.node.get(), rotation, self.angles);
+    pub fn restore(&mut self, node: &mut N) {
+        N::set_position(node, self.position.godot);
+        N::set_scale(node, self.scale.godot);
+        let rotation = N::rotation(node, self.angles);
+        self.angles = N::set_rotation(node, rotation, self.angles);
     }
 
     /// Makes whatever position Bevy has an edit.
@@ -151,13 +151,13 @@ impl<N: Spatial> Link<N> {
     /// Assigning a matrix, as `move_and_slide` does, makes Godot split it anew: two scales may
     /// change sign, with a half turn to make up for it. If so, this gives the scale and rotation
     /// with the signs that were agreed.
-    fn undo_resplit(&mut self, scale: Vec3, angles: Vec3) -> Option<(Vec3, Quat)> {
+    fn undo_resplit(&self, node: &N, scale: Vec3, angles: Vec3) -> Option<(Vec3, Quat)> {
         let flipped = (scale * self.scale.godot).cmplt(Vec3::ZERO);
         if flipped.bitmask().count_ones() != 2 {
             return None;
         }
         let half_turn = Quat::from_vec4(Vec3::select(flipped, Vec3::ZERO, Vec3::ONE).extend(0.0));
-        let (rotation, agreed) = (N::rotation(self.node.get(), angles), self.agreed().rotation);
+        let (rotation, agreed) = (N::rotation(node, angles), self.agreed().rotation);
         let turned = rotation * half_turn;
         (turned.dot(agreed).abs() > rotation.dot(agreed).abs())
             .then(|| (Vec3::select(flipped, -scale, scale), turned))
@@ -169,12 +169,12 @@ impl<N: Spatial> Link<N> {
     }
 
     #[cold]
-    fn report(&mut self, transform: &Transform) {
+    fn report(&mut self, node: &mut N, transform: &Transform) {
         if !std::mem::replace(&mut self.is_reported, true) {
             report::error(format_args!(
                 "the Transform of {} has a value that is not finite, which is not sent to Godot; \
                  look for a division by zero, or a zero vector that was normalised: {transform:?}",
-                report::describe_id(self.node.instance_id())
+                report::describe_node(N::as_node(node))
             ));
         }
     }

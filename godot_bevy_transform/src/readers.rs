@@ -4,7 +4,6 @@
 //! rest of the sync. So the plugin looks at the game's queries, and asks about what they match.
 
 use bevy_ecs::{
-    entity_disabling::Disabled,
     prelude::*,
     schedule::{
         FlattenedDependencies, NodeId, ScheduleBuildError, ScheduleBuildPass, ScheduleGraph,
@@ -13,12 +12,13 @@ use bevy_ecs::{
 };
 use bevy_platform::{collections::HashSet, hash::FixedHasher};
 use bevy_transform::prelude::*;
+use godot_bevy_core::IncludeDisabled;
 use indexmap::IndexSet;
 
 use crate::systems;
 
 /// Matches the entities that one of the game's queries does.
-pub(crate) type Reader = QueryState<Entity, Allow<Disabled>>;
+pub(crate) type Reader = QueryState<Entity, IncludeDisabled>;
 
 pub(crate) fn watch_schedules(world: &mut World) {
     for (_, schedule) in world.resource_mut::<Schedules>().iter_mut() {

@@ -10,9 +10,10 @@ use bevy_transform::prelude::*;
 use godot::{
     builtin::EulerOrder,
     classes::{CharacterBody2D, CharacterBody3D},
+    obj::{Bounds, bounds::DeclEngine},
     prelude::*,
 };
-use godot_bevy_core::{EngineClass, IntoBevy, IntoGodot};
+use godot_bevy_core::{IntoBevy, IntoGodot};
 
 use crate::{
     convert::{affine_2d, affine_3d, angle_about_z},
@@ -23,8 +24,8 @@ use crate::{
 pub struct SpatialNode(Either);
 
 enum Either {
-    Flat(Gd<Node2D>),
-    Solid(Gd<Node3D>),
+    In2D(Gd<Node2D>),
+    In3D(Gd<Node3D>),
 }
 
 impl SpatialNode {
@@ -32,21 +33,21 @@ impl SpatialNode {
     pub fn new(node: Gd<Node>) -> Option<Self> {
         let either = node
             .try_cast()
-            .map(Either::Flat)
-            .or_else(|node| node.try_cast().map(Either::Solid));
+            .map(Either::In2D)
+            .or_else(|node| node.try_cast().map(Either::In3D));
         either.ok().map(Self)
     }
 
     /// Whether it is a `Node3D`.
     pub fn has_depth(&self) -> bool {
-        matches!(self.0, Either::Solid(_))
+        matches!(self.0, Either::In3D(_))
     }
 
     /// The node's position, rotation and scale.
     pub fn transform(&self) -> Transform {
         match &self.0 {
-            Either::Flat(node) => Link::new(node.clone()).agreed(),
-            Either::Solid(node) => Link::new(node.clone()).agreed(),
+            Either::In2D(node) => Link::new(&**node).agreed(),
+            Either::In3D(node) => Link::new(&**node).agreed(),
         }
     }
 
@@ -54,24 +55,26 @@ impl SpatialNode {
     /// the transform before, and after.
     pub fn edit(&mut self, edit: impl FnOnce(&mut Transform)) -> (Transform, Transform) {
         fn edit_node<N: Spatial>(
-            node: &Gd<N>,
+            node: &mut N,
             edit: impl FnOnce(&mut Transform),
         ) -> (Transform, Transform) {
-            let mut link = Link::new(node.clone());
+            let mut link = Link::new(node);
             let (before, mut after) = (link.agreed(), link.agreed());
             edit(&mut after);
-            link.write(&after, false);
+            link.write(node, &after, false);
             (before, after)
         }
-        match &self.0 {
-            Either::Flat(node) => edit_node(node, edit),
-            Either::Solid(node) => edit_node(node, edit),
+        match &mut self.0 {
+            Either::In2D(node) => edit_node(&mut **node, edit),
+            Either::In3D(node) => edit_node(&mut **node, edit),
         }
     }
 }
 
 /// Rotations are in Godot's own form: Euler angles, of which 2D has only z.
-pub(crate) trait Spatial: Inherits<Node> + EngineClass {
+pub(crate) trait Spatial:
+    Inherits<Node> + Inherits<Self> + Bounds<Declarer = DeclEngine>
+{
     type Basis: Copy + PartialEq;
     type Character: Inherits<Node>;
 

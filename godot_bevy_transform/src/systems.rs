@@ -1,60 +1,34 @@
-//! The systems, and what they need to know of changes in the world and the tree.
+//! The systems that read and write all rows.
 
-use std::{cell::RefCell, rc::Rc};
+use std::mem::{replace, take};
 
-use bevy_app::App;
-use bevy_ecs::{
-    change_detection::Tick, entity_disabling::Disabled, message::MessageCursor, prelude::*,
-};
+use bevy_ecs::{change_detection::Tick, message::MessageCursor, prelude::*, world::DeferredWorld};
 use bevy_transform::prelude::*;
-use godot::{
-    classes::{AnimatableBody2D, AnimatableBody3D, Engine, RigidBody2D, RigidBody3D},
-    prelude::*,
-};
-use godot_bevy_core::{GodotHost, Liveness, MirrorAppExt, NewEntity, Removals, SceneTreeMessage};
+use godot::prelude::*;
+use godot_bevy_core::{GodotHost, IncludeDisabled, SceneTreeMessage};
 
 use crate::{
     Teleport, TransformSync,
-    body::{Animated, Body, Rigid},
-    link::Link,
     readers::Reader,
+    row::{SyncState, Table, mode_of},
     spatial::Spatial,
-    table::{Moment, Table, Written},
 };
 
-pub(crate) fn install(app: &mut App, default_mode: TransformSync) {
-    let world = app.world_mut();
-    let tables = Tables(Rc::new(RefCell::new(State {
-        default_mode,
-        flat: Table::new(world.non_send::<Liveness>().clone()),
-        solid: Table::new(world.non_send::<Liveness>().clone()),
-        frame: 0,
-        last_write: Tick::new(0),
-        moved: world.query_filtered(),
-        switched: world.query_filtered(),
-        teleported: world.query_filtered(),
-        messages: MessageCursor::default(),
-        removed_modes: Removals::default(),
-        reparented: Vec::new(),
-        to_visit: Vec::new(),
-        readers: Vec::new(),
-    })));
-    tables.add_initializers::<Node2D>(app, |state| &mut state.flat);
-    tables.add_initializers::<Node3D>(app, |state| &mut state.solid);
-    tables.add_body(app, |state| &mut state.flat, Rigid::<RigidBody2D>);
-    tables.add_body(app, |state| &mut state.solid, Rigid::<RigidBody3D>);
-    tables.add_body(
-        app,
-        |state| &mut state.flat,
-        Animated::<AnimatableBody2D>::new,
-    );
-    tables.add_body(
-        app,
-        |state| &mut state.solid,
-        Animated::<AnimatableBody3D>::new,
-    );
-    app.insert_non_send(tables);
+/// The queries of all the systems that write, so that each edit is looked at once.
+struct Writer {
+    last_write: Tick,
+    moved: QueryState<(Entity, &'static Transform), (Changed<Transform>, IncludeDisabled)>,
+    switched: QueryState<Entity, (Changed<TransformSync>, IncludeDisabled)>,
+    teleported: QueryState<Entity, (With<Teleport>, IncludeDisabled)>,
 }
+
+/// Empty before the first write, and while a system has the writer.
+#[derive(Resource, Default)]
+struct SharedWriter(Option<Box<Writer>>);
+
+/// The game's queries for `GlobalTransform`.
+#[derive(Resource, Default)]
+struct Readers(Vec<Reader>);
 
 /// The system that writes Bevy's edits of `Transform` to the nodes, and then updates
 /// `GlobalTransform`.
@@ -62,207 +36,197 @@ pub(crate) fn install(app: &mut App, default_mode: TransformSync) {
 /// The plugin runs it where it is needed. A game may add it between two systems of its own, so that
 /// the second finds the nodes where the first has put them.
 pub fn write_transforms(world: &mut World) {
-    let teleported = with_state(world, State::write);
+    if !world.contains_non_send::<GodotHost>() || !world.contains_resource::<SyncState>() {
+        return;
+    }
+    let stored = world.get_resource_or_init::<SharedWriter>().0.take();
+    let mut writer = stored.unwrap_or_else(|| Box::new(Writer::new(world)));
+    let teleported = writer.write(world);
+    world.resource_mut::<SharedWriter>().0 = Some(writer);
+    refresh_globals(world);
     // Only now, because observers run.
-    for entity in teleported.unwrap_or_default() {
+    for entity in teleported {
         if let Ok(mut entity) = world.get_entity_mut(entity) {
             entity.remove::<Teleport>();
         }
     }
 }
 
-pub(crate) fn before_step(world: &mut World) {
-    write_transforms(world);
-    with_state(world, |state, world| {
-        state.flat.read_all(world);
-        state.solid.read_all(world);
-    });
+pub(crate) fn read_all(world: &mut World) {
+    fn read<N: Spatial>(world: &mut DeferredWorld) -> bool {
+        Table::<N>::scope(world, |table, world| {
+            table
+                .iter_mut()
+                .fold(false, |is_polling, (entity, row, node)| {
+                    row.import(node, entity, world);
+                    is_polling | row.is_polled()
+                })
+        })
+    }
+    if world.resource::<SyncState>().is_polling {
+        let is_polling = read::<Node2D>(&mut world.into()) | read::<Node3D>(&mut world.into());
+        world.resource_mut::<SyncState>().is_polling = is_polling;
+    }
 }
 
-pub(crate) fn after_step(world: &mut World) {
-    write_transforms(world);
-    with_state(world, |state, world| {
-        state.flat.read_characters(world);
-        state.solid.read_characters(world);
-    });
+pub(crate) fn read_characters(world: &mut World) {
+    let mut characters = take(&mut world.resource_mut::<SyncState>().characters);
+    characters.retain(|&entity| read_one(world, entity));
+    world.resource_mut::<SyncState>().characters = characters;
 }
 
 /// Once a frame. Reparenting changes a local transform, which cannot wait for a physics step.
-pub(crate) fn catch_up(world: &mut World) {
-    with_state(world, |state, world| {
-        state.frame = state.frame.wrapping_add(1);
-        for entity in state.reparented.drain(..) {
-            state.flat.read_one(world, entity);
-            state.solid.read_one(world, entity);
-        }
-        state.refresh_globals(world);
-    });
+pub(crate) fn read_reparented(
+    world: &mut World,
+    mut moves: Local<MessageCursor<SceneTreeMessage>>,
+) {
+    let mut state = world.resource_mut::<SyncState>();
+    state.frame = state.frame.saturating_add(1);
+    let reparented = moves
+        .read(world.resource())
+        .filter_map(|message| match *message {
+            SceneTreeMessage::Reparented { entity, .. } => Some(entity),
+            _ => None,
+        });
+    for entity in reparented.collect::<Vec<_>>() {
+        read_one(world, entity);
+    }
+    refresh_globals(world);
 }
 
 pub(crate) fn add_readers(world: &mut World, readers: Vec<Reader>) {
-    with_state(world, |state, world| {
-        state.readers.extend(readers);
-        state.refresh_globals(world);
-    });
+    world.get_resource_or_init::<Readers>().0.extend(readers);
+    refresh_globals(world);
 }
 
-fn with_state<R>(world: &mut World, action: impl FnOnce(&mut State, &mut World) -> R) -> Option<R> {
-    world.get_non_send::<GodotHost>()?;
-    let tables = world.get_non_send::<Tables>()?.clone();
-    let mut state = tables.0.borrow_mut();
-    state.follow_tree(world);
-    Some(action(&mut state, world))
-}
-
-/// A non-send resource.
-#[derive(Clone)]
-struct Tables(Rc<RefCell<State>>);
-
-struct State {
-    default_mode: TransformSync,
-    flat: Table<Node2D>,
-    solid: Table<Node3D>,
-    /// Counts up after each `First`.
-    frame: u32,
-    /// Shared by all the systems that write, so that each edit is looked at once.
-    last_write: Tick,
-    moved: QueryState<(Entity, &'static Transform), (Changed<Transform>, Allow<Disabled>)>,
-    switched: QueryState<Entity, (Changed<TransformSync>, Allow<Disabled>)>,
-    teleported: QueryState<Entity, (With<Teleport>, Allow<Disabled>)>,
-    messages: MessageCursor<SceneTreeMessage>,
-    removed_modes: Removals,
-    reparented: Vec<Entity>,
-    /// Entities that may have an edit to write, although their `Transform` has not just changed.
-    to_visit: Vec<Entity>,
-    readers: Vec<Reader>,
-}
-
-impl Tables {
-    fn add_initializers<N: Spatial>(&self, app: &mut App, table: fn(&mut State) -> &mut Table<N>) {
-        let (all, characters) = (self.clone(), self.clone());
-        app.add_node_initializer(move |node: Gd<N>, entity: &mut NewEntity| {
-            let link = Link::new(node);
-            let transform = link.agreed();
-            let mut state = all.0.borrow_mut();
-            // The end of the entity's last link must not be taken for the end of this one.
-            state.follow_tree(entity.world());
-            let mode = entity
-                .world()
-                .get(entity.id())
-                .copied()
-                .unwrap_or(state.default_mode);
-            if entity.has::<Transform>() {
-                state.to_visit.push(entity.id());
-            }
-            let first_frame = state.frame.wrapping_add(1);
-            table(&mut state).insert(entity.id(), link, mode, first_frame);
-            drop(state);
-            entity.insert(transform);
+/// Returns whether the entity has a row.
+fn read_one(world: &mut World, entity: Entity) -> bool {
+    fn read<N: Spatial>(world: &mut DeferredWorld, entity: Entity) -> bool {
+        Table::<N>::scope(world, |table, world| {
+            let found = table.get_mut(entity);
+            found
+                .map(|(row, node)| row.import(node, entity, world))
+                .is_some()
         })
-        .add_node_initializer(move |_: Gd<N::Character>, entity| {
-            table(&mut characters.0.borrow_mut()).mark_character(entity.id());
-        });
     }
+    read::<Node2D>(&mut world.into(), entity) || read::<Node3D>(&mut world.into(), entity)
+}
 
-    fn add_body<N: Spatial, Class: Inherits<Node>, B: Body + 'static>(
-        &self,
-        app: &mut App,
-        table: fn(&mut State) -> &mut Table<N>,
-        body: fn(Gd<Class>) -> B,
-    ) {
-        let tables = self.clone();
-        app.add_node_initializer(move |node, entity| {
-            table(&mut tables.0.borrow_mut()).mark_body(entity.id(), body(node));
+fn refresh_globals(world: &mut World) {
+    let Some(mut readers) = world
+        .get_resource_mut::<Readers>()
+        .map(|mut it| take(&mut it.0))
+    else {
+        return;
+    };
+    let mut entities = Vec::new();
+    readers
+        .iter_mut()
+        .for_each(|it| entities.extend(it.iter(world)));
+    if readers.len() > 1 {
+        entities.sort_unstable();
+        entities.dedup();
+    }
+    world.resource_mut::<Readers>().0 = readers;
+    refresh::<Node2D>(&mut world.into(), &entities);
+    refresh::<Node3D>(&mut world.into(), &entities);
+
+    fn refresh<N: Spatial>(world: &mut DeferredWorld, entities: &[Entity]) {
+        Table::<N>::scope(world, |table, world| {
+            for &entity in entities {
+                if let Some(current) = table.get_mut(entity).and_then(|(_, node)| N::global(node))
+                    && let Some(mut global) = world.get_mut::<GlobalTransform>(entity)
+                {
+                    global.set_if_neq(current);
+                }
+            }
         });
     }
 }
 
-impl State {
-    fn follow_tree(&mut self, world: &World) {
-        for message in self.messages.read(world.resource()) {
-            match *message {
-                SceneTreeMessage::Removed { entity, .. } => {
-                    self.flat.remove(entity);
-                    self.solid.remove(entity);
-                }
-                SceneTreeMessage::Reparented { entity, .. } => self.reparented.push(entity),
-                _ => {}
-            }
+impl Writer {
+    fn new(world: &mut World) -> Self {
+        Self {
+            last_write: Tick::new(0),
+            moved: world.query_filtered(),
+            switched: world.query_filtered(),
+            teleported: world.query_filtered(),
         }
     }
 
     /// Returns the entities whose `Teleport` it has used.
     fn write(&mut self, world: &mut World) -> Vec<Entity> {
-        let moment = Moment {
-            frame: self.frame,
-            is_in_step: Engine::singleton().is_in_physics_frame(),
-        };
-        let since = std::mem::replace(&mut self.last_write, world.change_tick());
-        let mut to_undo = Vec::new();
+        let since = replace(&mut self.last_write, world.change_tick());
+        let mut revisited = take(&mut world.resource_mut::<SyncState>().to_revisit);
         let mut teleported: Vec<_> = self.teleported.iter(world).collect();
-        world.last_change_tick_scope(since, |world| {
-            self.follow_modes(world);
-            for &entity in &teleported {
-                self.flat.prepare_teleport(entity);
-                self.solid.prepare_teleport(entity);
+        let refused = world.last_change_tick_scope(since, |world| {
+            revisited.extend(self.switched.iter(world).chain(teleported.iter().copied()));
+            for &entity in &revisited {
+                prepare::<Node2D>(world, entity);
+                prepare::<Node3D>(world, entity);
             }
-            self.to_visit.extend(&teleported);
-            let Self { flat, solid, .. } = self;
-            let mut write = |(entity, transform)| {
-                let written = flat.write(entity, transform, moment);
-                if written.or_else(|| solid.write(entity, transform, moment))
-                    == Some(Written::Refused)
-                {
-                    to_undo.push(entity);
-                }
-            };
-            self.moved.iter(world).for_each(&mut write);
-            self.to_visit
-                .drain(..)
-                .filter_map(|it| Some((it, world.get(it)?)))
-                .for_each(write);
+            let revisited = Vec::from_iter(revisited);
+            Table::<Node2D>::scope(&mut world.into(), |table_2d, world| {
+                Table::<Node3D>::scope(world, |table_3d, world| {
+                    let (time, mut refused) = (world.resource::<SyncState>().now(), Vec::new());
+                    let mut write = |(entity, transform)| {
+                        let is_refused = match table_2d.get_mut(entity) {
+                            Some((row, node)) => row.export(node, transform, time),
+                            None => (table_3d.get_mut(entity))
+                                .is_some_and(|(row, node)| row.export(node, transform, time)),
+                        };
+                        if is_refused {
+                            refused.push(entity);
+                        }
+                    };
+                    self.moved.iter(world).for_each(&mut write);
+                    (revisited.iter())
+                        .filter_map(|&it| Some((it, world.get(it)?)))
+                        .for_each(write);
+                    refused
+                })
+            })
         });
         world.increment_change_tick();
 
-        for entity in to_undo {
-            self.flat.undo(world, entity);
-            self.solid.undo(world, entity);
+        for entity in refused {
+            undo::<Node2D>(&mut world.into(), entity);
+            undo::<Node3D>(&mut world.into(), entity);
         }
-        teleported.retain(|&entity| self.flat.teleport(entity) || self.solid.teleport(entity));
-        self.refresh_globals(world);
+        teleported.retain(|&it| teleport::<Node2D>(world, it) || teleport::<Node3D>(world, it));
         teleported
     }
+}
 
-    fn refresh_globals(&mut self, world: &mut World) {
-        let mut entities = Vec::new();
-        self.readers
-            .iter_mut()
-            .for_each(|reader| entities.extend(reader.iter(world)));
-        if self.readers.len() > 1 {
-            entities.sort_unstable();
-            entities.dedup();
+/// Gives the row its entity's mode and `Teleport`.
+fn prepare<N: Spatial>(world: &mut World, entity: Entity) {
+    let (mode, teleports) = (
+        mode_of(world, entity),
+        world.get::<Teleport>(entity).is_some(),
+    );
+    if let Some((row, _)) = world.non_send_mut::<Table<N>>().get_mut(entity) {
+        row.mode = mode;
+        if teleports {
+            row.prepare_teleport();
         }
-        for entity in entities {
-            if let Some(current) = self
-                .flat
-                .global(entity)
-                .or_else(|| self.solid.global(entity))
-                && let Some(mut global) = world.get_mut::<GlobalTransform>(entity)
-            {
-                global.set_if_neq(current);
-            }
-        }
+        let is_polled = row.is_polled();
+        world.resource_mut::<SyncState>().is_polling |= is_polled;
     }
+}
 
-    fn follow_modes(&mut self, world: &World) {
-        let removed = self
-            .removed_modes
-            .read(world, world.component_id::<TransformSync>());
-        for entity in removed.chain(self.switched.iter(world)) {
-            let mode = world.get(entity).copied().unwrap_or(self.default_mode);
-            self.flat.set_mode(entity, mode);
-            self.solid.set_mode(entity, mode);
-            self.to_visit.push(entity);
+fn undo<N: Spatial>(world: &mut DeferredWorld, entity: Entity) {
+    Table::<N>::scope(world, |table, world| {
+        if let (Some((row, _)), Some(mut transform)) =
+            (table.get_mut(entity), world.get_mut(entity))
+        {
+            row.undo(&mut transform);
         }
-    }
+    });
+}
+
+/// Returns whether the entity has a row.
+fn teleport<N: Spatial>(world: &mut World, entity: Entity) -> bool {
+    let mut table = world.non_send_mut::<Table<N>>();
+    let node = table.get_mut(entity).map(|(_, node)| N::as_node(node));
+    node.map(Node::reset_physics_interpolation).is_some()
 }

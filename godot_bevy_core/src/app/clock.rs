@@ -9,12 +9,6 @@ use godot::{classes::Engine, prelude::*};
 
 use super::GodotHost;
 
-/// Whether the scene tree or `Time<Virtual>` is paused. Then no fixed step runs.
-pub fn is_paused(world: &World) -> bool {
-    let host = world.get_non_send::<GodotHost>();
-    host.is_some_and(|it| it.tree.is_paused()) || world.resource::<Time<Virtual>>().is_paused()
-}
-
 pub(super) struct Clock {
     engine: Gd<Engine>,
     /// The rates on which both sides last agreed. Whichever differs from them has been changed.
@@ -64,7 +58,7 @@ impl Clock {
     }
 
     pub fn advance_virtual(&self, world: &mut World, delta: f64) {
-        let is_paused = is_paused(world);
+        let is_paused = GodotHost::is_paused(world);
         let mut clock = world.resource_mut::<Time<Virtual>>();
         let speed = clock.relative_speed_f64();
         // Only Bevy's update can set the effective speed. It gets no time to add, because Godot's

@@ -1,22 +1,28 @@
-//! Bevy's frame, cut into the stretches that fit Godot's callbacks.
+//! Bevy's frame, cut into the parts that fit Godot's callbacks.
 
-use bevy_app::{App, AppExit, FixedMain, Last, MainScheduleOrder, RunFixedMainLoop};
+use bevy_app::{App, AppExit, FixedMain, Last, Main, MainScheduleOrder, RunFixedMainLoop};
 use bevy_ecs::{
     prelude::*,
-    schedule::{InternedScheduleLabel, ScheduleLabel, SingleThreadedExecutor},
+    schedule::{InternedScheduleLabel, ScheduleLabel},
 };
+use bevy_time::run_fixed_main_schedule;
 
 use super::{
     GodotHost,
-    clock::{Clock, is_paused},
-    fixed_loop::{self, Half},
+    clock::Clock,
+    halves::{self, Half},
 };
-use crate::{FrameProfile, mirror};
+use crate::{
+    basics::profile::FrameProfile,
+    mirror::{self, BeforeExit, Callbacks},
+};
 
 pub(super) struct Game {
     pub app: App,
     clock: Clock,
-    has_started: bool,
+    /// Taken by the first frame.
+    callbacks: Option<Callbacks>,
+    has_exited: bool,
     /// Whether this render frame's `First` has run.
     is_mid_frame: bool,
     /// This frame's copy of [`MainScheduleOrder`], which systems may change.
@@ -24,13 +30,14 @@ pub(super) struct Game {
 }
 
 impl Game {
-    pub fn new(mut app: App, clock: Clock) -> Self {
+    pub fn new(mut app: App, clock: Clock, callbacks: Callbacks) -> Self {
         // That leaves `App::update` with the sub-apps and the end-of-frame bookkeeping.
         app.main_mut().update_schedule = None;
         Self {
             app,
             clock,
-            has_started: false,
+            callbacks: Some(callbacks),
+            has_exited: false,
             is_mid_frame: false,
             order: Vec::new(),
         }
@@ -39,13 +46,12 @@ impl Game {
     pub fn physics_step(&mut self, delta: f64) {
         self.open_frame();
         let world = self.app.world_mut();
-        if is_paused(world) {
-            return;
+        if !GodotHost::is_paused(world) {
+            mirror::forget_freed_nodes(world);
+            (self.clock).fixed_step(world, delta, |world| run(world, FixedMain));
+            self.clock.agree_on_rates(world);
         }
-        mirror::forget_freed_nodes(world);
-        self.clock
-            .fixed_step(world, delta, |world| run(world, FixedMain));
-        self.clock.agree_on_rates(world);
+        mirror::write_despawned_subtrees(world);
     }
 
     /// Returns the game's request to exit, once its last `Last` has run.
@@ -55,96 +61,82 @@ impl Game {
         let world = self.app.world_mut();
         mirror::forget_freed_nodes(world);
         self.clock.advance_virtual(world, delta);
-        fixed_loop::run(world, Half::After);
-
-        let mut exit = None;
+        halves::run(world, RunFixedMainLoop, Half::After);
+        let mut is_exiting = false;
         for &label in around_fixed_loop(&self.order).1 {
-            if label == Last.intern() {
-                exit = keep_one_exit(world);
+            is_exiting |=
+                label == Last.intern() && !world.resource::<Messages<AppExit>>().is_empty();
+            if !is_exiting {
+                run(world, label);
             }
-            run(world, label);
         }
+        // If it was asked for during `Last`, some of whose systems had run, `Last` runs again.
+        let exit = self.app.should_exit().and_then(|_| self.exit());
+        let world = self.app.world_mut();
+        halves::run(world, Main, Half::After);
+        mirror::write_despawned_subtrees(world);
         self.clock.agree_on_rates(world);
         FrameProfile::count_frame(world);
-        if exit.is_none()
-            && let Some(late_exit) = self.app.should_exit()
-        {
-            // It was asked for during `Last`, some of whose systems had already run.
-            run(self.app.world_mut(), Last);
-            return Some(late_exit);
-        }
         self.app.update();
         exit
     }
 
-    /// Shows the game one `AppExit` in a last `Last`.
-    pub fn exit(&mut self) {
+    /// Takes in the last events and edits, and shows the game one `AppExit` in a last `Last`.
+    pub fn exit(&mut self) -> Option<AppExit> {
         // Without `Startup` there is nothing to save, and saving could overwrite what there was.
-        if !self.has_started {
-            return;
+        if self.callbacks.is_some() || std::mem::replace(&mut self.has_exited, true) {
+            return None;
         }
         let world = self.app.world_mut();
-        mirror::forget_freed_nodes(world);
-        if keep_one_exit(world).is_none() {
-            world.write_message(AppExit::Success);
+        // The app has left the tree with its level, whose entities the game still wants to save.
+        if !world.non_send::<GodotHost>().node.is_inside_tree() {
+            mirror::freeze(world);
         }
-        run(world, Last);
+        mirror::forget_freed_nodes(world);
+        mirror::exchange_all_edits(world);
+        run(world, BeforeExit);
+
+        // As in Bevy, the first error wins.
+        let mut requests = world.resource_mut::<Messages<AppExit>>();
+        let exit = requests.drain().find(AppExit::is_error).unwrap_or_default();
+        world.write_message(exit.clone());
+        let from_last = self.order.iter().skip_while(|&&it| it != Last.intern());
+        from_last.for_each(|&label| run(world, label));
+        mirror::exchange_all_edits(world);
+        Some(exit)
     }
 
     /// Runs everything before the fixed loop, unless this render frame has done so.
     fn open_frame(&mut self) {
-        if self.is_mid_frame {
+        if std::mem::replace(&mut self.is_mid_frame, true) {
             return;
         }
-        self.is_mid_frame = true;
-        if !self.has_started {
-            self.start();
+        if let Some(callbacks) = self.callbacks.take() {
+            self.start(callbacks);
         }
         let world = self.app.world_mut();
         self.clock.agree_on_rates(world);
         mirror::forget_freed_nodes(world);
-        self.order
-            .clone_from(&world.resource::<MainScheduleOrder>().labels);
+        halves::run(world, Main, Half::Before);
+        (self.order).clone_from(&world.resource::<MainScheduleOrder>().labels);
         for &label in around_fixed_loop(&self.order).0 {
             run(world, label);
         }
-        fixed_loop::run(world, Half::Before);
+        halves::run(world, RunFixedMainLoop, Half::Before);
         self.clock.agree_on_rates(world);
     }
 
-    fn start(&mut self) {
-        self.has_started = true;
+    fn start(&mut self, callbacks: Callbacks) {
         let world = self.app.world_mut();
         self.clock.agree_on_rates(world);
-        use_one_thread_where_more_cannot_help(world);
-        mirror::start(world, world.non_send::<GodotHost>().tree());
+        mirror::start(world, callbacks);
         for label in world.resource::<MainScheduleOrder>().startup_labels.clone() {
             run(world, label);
         }
         // Not sooner: this initialises `First`, whose systems may count on `Startup`.
         Clock::replace_bevy_time_system(world);
-        fixed_loop::split(world);
-    }
-}
-
-/// With `multi_threaded`, Bevy wakes its threads for every schedule, which costs several times
-/// what an idle frame does. Exclusive systems run alone anyway, and Bevy's housekeeping is
-/// next to no work.
-fn use_one_thread_where_more_cannot_help(world: &mut World) {
-    let is_housekeeping = |name: &str| {
-        ["bevy_app::", "bevy_ecs::", "bevy_input::", "bevy_time::"]
-            .iter()
-            .any(|it| name.starts_with(it))
-    };
-    for (_, schedule) in world.resource_mut::<Schedules>().iter_mut() {
-        let systems = schedule.graph().systems.iter();
-        let sharers = systems
-            .filter(|(_, system, _)| !system.is_exclusive() && !is_housekeeping(&system.name()))
-            .count();
-        // A schedule that has run already no longer shows its systems there.
-        if sharers <= 1 && schedule.is_changed() {
-            schedule.set_executor(SingleThreadedExecutor::new());
-        }
+        halves::split(world, RunFixedMainLoop, run_fixed_main_schedule);
+        halves::split(world, Main, Main::run_main);
     }
 }
 
@@ -161,16 +153,4 @@ fn around_fixed_loop(
         sides.next().unwrap_or_default(),
         sides.next().unwrap_or_default(),
     )
-}
-
-/// Reduces the requests to exit to one. As in Bevy, the first error wins.
-fn keep_one_exit(world: &mut World) -> Option<AppExit> {
-    let mut messages = world.get_resource_mut::<Messages<AppExit>>()?;
-    if messages.is_empty() {
-        return None;
-    }
-    let first_error = messages.drain().find(AppExit::is_error);
-    let exit = first_error.unwrap_or(AppExit::Success);
-    messages.write(exit.clone());
-    Some(exit)
 }

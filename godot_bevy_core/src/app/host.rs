@@ -1,16 +1,27 @@
 //! What a plugin knows of the engine around its app.
 
+use std::sync::Arc;
+
 use bevy_ecs::world::World;
+use bevy_time::{Time, Virtual};
 use godot::prelude::*;
 
 use super::{BevyApp, EventHandler, runner};
-use crate::report;
+use crate::basics::report;
 
-/// A non-send resource that leads to the app's node and tree. A plain `App` does not have it.
+/// Leads to the app's node and the scene tree. A plain `App` does not have it.
+///
+/// ```
+/// # use bevy_ecs::prelude::*;
+/// # use godot_bevy_core::GodotHost;
+/// fn alarm(host: NonSend<GodotHost>) {
+///     host.tree().call_group("guards", "wake_up", &[]);
+/// }
+/// ```
 pub struct GodotHost {
     pub(super) node: Gd<BevyApp>,
     pub(super) tree: Gd<SceneTree>,
-    pub(super) event_handler: Option<Box<dyn EventHandler>>,
+    pub(super) event_handler: Option<Arc<dyn EventHandler>>,
 }
 
 impl GodotHost {
@@ -22,6 +33,12 @@ impl GodotHost {
     /// The scene tree.
     pub fn tree(&self) -> Gd<SceneTree> {
         self.tree.clone()
+    }
+
+    /// Whether the scene tree or `Time<Virtual>` is paused. Then no fixed step runs.
+    pub fn is_paused(world: &World) -> bool {
+        let host = world.get_non_send::<Self>();
+        host.is_some_and(|it| it.tree.is_paused()) || world.resource::<Time<Virtual>>().is_paused()
     }
 
     /// Runs `action` at the end of this physics step or frame: after every node has processed, and
@@ -41,7 +58,7 @@ impl GodotHost {
     ///
     /// The last handler that is set by the end of `Plugin::cleanup` serves for the app's life.
     pub fn set_event_handler(&mut self, handler: impl EventHandler) {
-        self.event_handler = Some(Box::new(handler));
+        self.event_handler = Some(Arc::new(handler));
     }
 
     /// Makes `object` available to scripts as the node's property `name`, and through
@@ -58,9 +75,4 @@ impl GodotHost {
             ));
         }
     }
-}
-
-/// Whether Godot is running. Without it, as under `cargo test`, nearly all of gdext panics.
-pub fn has_engine() -> bool {
-    godot::init::is_class_available::<Node>()
 }

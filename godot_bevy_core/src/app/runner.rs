@@ -11,10 +11,13 @@ use bevy_ecs::world::World;
 use godot::{classes::Engine, prelude::*};
 
 use super::{
-    AppError, BevyApp, GodotHost, app_builder, clock::Clock, frame::Game, scene_tree,
-    script_side::ScriptSide,
+    AppError, BevyApp, GodotBasePlugin, GodotHost, app_builder, clock::Clock, executors,
+    frame::Game, plugin, runner, script_side::ScriptSide, setup,
 };
-use crate::{GodotBasePlugin, logging, mirror, plugin, report, resource_handle, setup};
+use crate::{
+    basics::{engine::scene_tree, library, logging, report, resource_handle},
+    mirror::{self, Callbacks},
+};
 
 /// The exit code of a Rust program that panics.
 const PANIC_EXIT_CODE: i32 = 101;
@@ -73,12 +76,13 @@ impl Runner {
         resource_handle::release_dropped();
     }
 
-    /// Runs `action` as a stretch of its own.
+    /// Runs `action` between the app's schedules.
     pub fn interject(&self, node: &Gd<BevyApp>, action: fn(&mut World)) {
         self.contain(node, |stage| {
             if let Stage::Running(game) = stage {
                 mirror::forget_freed_nodes(game.app.world_mut());
                 action(game.app.world_mut());
+                mirror::write_despawned_subtrees(game.app.world_mut());
             }
         });
     }
@@ -96,6 +100,17 @@ impl Runner {
         self.contain(node, |_| {});
     }
 
+    /// Runs the last frame. The app stays until the tree has gone, for the scripts' `_exit_tree`.
+    fn exit_before_teardown(&self, node: &Gd<BevyApp>) {
+        self.contain(node, |stage| {
+            if let Stage::Running(game) = stage
+                && let Some(AppExit::Error(code)) = game.exit()
+            {
+                quit(code.get().into());
+            }
+        });
+    }
+
     fn is_unbuilt(&self) -> bool {
         matches!(self.stage.try_borrow().as_deref(), Ok(Stage::Unbuilt))
     }
@@ -103,6 +118,8 @@ impl Runner {
     fn build_unchecked(&self, node: &Gd<BevyApp>, builder: impl FnOnce(&mut App)) {
         report::forget_repeats();
         setup::note_app();
+        library::pin();
+        logging::install();
         self.contain(node, |stage| {
             let tree = scene_tree().expect("BevyApp needs a SceneTree as the main loop");
             let mut app = App::new();
@@ -112,31 +129,33 @@ impl Runner {
                 tree,
                 event_handler: None,
             });
-            {
-                let _capture = logging::capture();
-                builder(app.add_plugins(GodotBasePlugin));
-            }
-            logging::install();
+            executors::choose_around(app.add_plugins(GodotBasePlugin), builder);
+            #[cfg(not(target_family = "wasm"))]
+            logging::follow_log_plugin(&mut app);
             if app.get_error_handler().is_none() {
                 app.set_error_handler(logging::log_error);
             }
             plugin::add_missing_bevy_plugins(&mut app);
-            *stage = Stage::AwaitingPlugins(Box::new(Game::new(app, clock)));
-            self.finish_plugins_if_ready(stage);
+            *stage = Stage::AwaitingPlugins(Box::new(Game::new(app, clock, callbacks(node))));
+            self.finish_plugins_if_ready(node, stage);
         });
     }
 
-    fn finish_plugins_if_ready(&self, stage: &mut Stage) {
+    fn finish_plugins_if_ready(&self, node: &Gd<BevyApp>, stage: &mut Stage) {
         *stage = match replace(stage, Stage::Ended) {
             Stage::AwaitingPlugins(mut game) => {
                 let app = &mut game.app;
                 if app.plugins_state() == PluginsState::Adding {
+                    // A plugin may be waiting for a task, and `Last` does not run yet.
+                    #[cfg(not(target_family = "wasm"))]
+                    bevy_tasks::tick_global_task_pools_on_main_thread();
                     Stage::AwaitingPlugins(game)
                 } else {
                     app.finish();
                     app.cleanup();
                     let mut host = app.world_mut().non_send_mut::<GodotHost>();
-                    self.script_side.open(host.event_handler.take());
+                    self.script_side
+                        .open(node.instance_id(), host.event_handler.take());
                     Stage::Running(game)
                 }
             }
@@ -144,13 +163,13 @@ impl Runner {
         };
     }
 
-    /// Runs a stretch of schedules, and quits Godot if they ask for that.
-    fn play(&self, node: &Gd<BevyApp>, stretch: impl FnOnce(&mut Game) -> Option<AppExit>) {
+    /// Runs a part of the frame, and quits Godot if the game asks for that.
+    fn play(&self, node: &Gd<BevyApp>, part: impl FnOnce(&mut Game) -> Option<AppExit>) {
         self.build_if_unbuilt(node);
         self.contain(node, |stage| {
-            self.finish_plugins_if_ready(stage);
+            self.finish_plugins_if_ready(node, stage);
             if let Stage::Running(game) = stage
-                && let Some(exit) = stretch(game)
+                && let Some(exit) = part(game)
             {
                 quit(match exit {
                     AppExit::Success => 0,
@@ -166,6 +185,7 @@ impl Runner {
         let Ok(mut stage) = self.stage.try_borrow_mut() else {
             return;
         };
+        let is_building = matches!(*stage, Stage::Unbuilt);
         let outcome = catch_unwind(AssertUnwindSafe(|| {
             code(&mut stage);
             if self.should_end.get() {
@@ -182,17 +202,31 @@ impl Runner {
         let has_ended = matches!(*stage, Stage::Ended);
         drop(stage);
         if has_ended {
-            self.script_side.close();
+            self.script_side.close(node.instance_id_unchecked());
             resource_handle::release_dropped();
         }
         if let Err(payload) = outcome {
-            announce_panic(node, report::panic_message(&*payload));
+            announce_panic(node, report::panic_message(&*payload), is_building);
         }
     }
 }
 
-fn announce_panic(node: &Gd<BevyApp>, message: &str) {
-    let (app, remedy) = (report::describe(node), setup::remedy(message));
+fn callbacks(node: &Gd<BevyApp>) -> Callbacks {
+    let (stepping, quitting) = (node.clone(), node.clone());
+    Callbacks {
+        step_end: Box::new(move || runner(&stepping).interject(&stepping, mirror::apply_arrivals)),
+        quit: Box::new(move || runner(&quitting).exit_before_teardown(&quitting)),
+    }
+}
+
+fn announce_panic(node: &Gd<BevyApp>, message: &str, is_building: bool) {
+    let app = report::describe(node);
+    let remedy = match is_building {
+        true => {
+            "\nIs a plugin there twice? Add it only once, and configure one that is in a group with the group's `set`"
+        }
+        false => "",
+    };
     if node.get_signal_connection_list("panicked").is_empty() {
         report::error(format_args!(
             "{app} stopped after a panic: {message}{remedy}\n\

@@ -5,17 +5,19 @@ use std::{
     collections::{BTreeMap, btree_map::Entry},
     fmt::Display,
     mem::take,
-    sync::{Mutex, MutexGuard, OnceLock, PoisonError},
+    sync::{Arc, OnceLock},
 };
 
 use godot::prelude::*;
+use parking_lot::Mutex;
 
-use crate::{GodotNodeHandle, report};
+use super::{BevyApp, directory};
+use crate::{basics::report, mirror::GodotNodeHandle};
 
-/// Serves `send_event`, `send_event_to` and `send_events` on a [`BevyApp`](crate::BevyApp).
+/// Serves `send_event`, `send_event_to` and `send_events` on a [`BevyApp`].
 ///
 /// It is called at any moment: from inside the app's own schedules, from inside itself, after the
-/// app has ended and, with `experimental-threads`, from other threads.
+/// app has ended, and from other threads.
 pub trait EventHandler: Any + Send + Sync {
     /// Takes one event, and returns whether it was accepted.
     fn send(&self, name: &StringName, payload: Variant) -> bool;
@@ -32,60 +34,46 @@ type EarlyCall = Box<dyn FnOnce(Option<&dyn EventHandler>) -> bool>;
 #[derive(Default)]
 pub(super) struct ScriptSide {
     /// Unset until the app is built. Then `None`, if no plugin handles events.
-    handler: OnceLock<Option<Box<dyn EventHandler>>>,
+    handler: OnceLock<Option<Arc<dyn EventHandler>>>,
     early_calls: Mutex<Vec<EarlyCall>>,
     features: Mutex<BTreeMap<String, Gd<Object>>>,
 }
 
+/// Passes a script's call on to the app's handler.
+#[inline]
+pub(super) fn forward(
+    app: &Gd<BevyApp>,
+    name: StringName,
+    payload: Variant,
+    send: impl FnOnce(&dyn EventHandler, &StringName, Variant) -> bool + 'static,
+) -> bool {
+    if let Some(handler) = directory::handler(app.instance_id_unchecked()) {
+        return send(&*handler, &name, payload);
+    }
+    let payload = snapshot(payload);
+    (app.bind().runner.script_side).call(move |handler| match handler {
+        Some(handler) => send(handler, &name, payload),
+        None => refuse(format_args!("the event `{name}`")),
+    })
+}
+
+/// Adapts a call from Rust, which needs the handler's own type.
+#[inline]
+pub(super) fn typed<H: EventHandler>(
+    action: impl FnOnce(&H) -> bool,
+) -> impl FnOnce(Option<&dyn EventHandler>) -> bool {
+    |handler| {
+        let handler = handler.and_then(|handler| (handler as &dyn Any).downcast_ref());
+        handler.map_or_else(|| refuse("an event from Rust"), action)
+    }
+}
+
 impl ScriptSide {
-    #[inline]
-    pub fn send(&self, name: StringName, payload: Variant) -> bool {
-        self.forward(name, payload, |handler, name, it| handler.send(name, it))
-    }
-
-    /// Takes a `Variant`, because gdext would abort the script over an argument of another type.
-    pub fn send_to(&self, node: &Variant, name: StringName, payload: Variant) -> bool {
-        // A freed object is false. This takes far fewer engine calls than making a `Gd`.
-        let id = node.booleanize().then(|| node.object_id()).flatten();
-        let Some(node) = id.map(GodotNodeHandle::from_instance_id) else {
-            report::warn(format_args!(
-                "the event `{name}` was dropped: the first argument of `send_event_to` must be a \
-                 node that has not been freed"
-            ));
-            return false;
-        };
-        self.forward(name, payload, move |handler, name, it| {
-            handler.send_to(node, name, it)
-        })
-    }
-
-    pub fn send_many(&self, name: StringName, payloads: Variant) -> bool {
-        self.forward(name, payloads, |handler, name, it| {
-            handler.send_many(name, it)
-        })
-    }
-
-    #[inline]
-    fn forward(
-        &self,
-        name: StringName,
-        payload: Variant,
-        send: impl FnOnce(&dyn EventHandler, &StringName, Variant) -> bool + 'static,
-    ) -> bool {
-        let payload = match self.handler.get() {
-            Some(_) => payload,
-            None => snapshot(payload),
-        };
-        self.call(move |handler| match handler {
-            Some(handler) => send(handler, &name, payload),
-            None => refuse(format_args!("the event `{name}`")),
-        })
-    }
-
+    /// Until the app is built, `call` waits in line and counts as accepted.
     #[inline]
     pub fn call(&self, call: impl FnOnce(Option<&dyn EventHandler>) -> bool + 'static) -> bool {
         if self.handler.get().is_none() {
-            let mut early_calls = lock(&self.early_calls);
+            let mut early_calls = self.early_calls.lock();
             // Another thread may have got here while `open` held the lock.
             if self.handler.get().is_none() {
                 early_calls.push(Box::new(call));
@@ -95,11 +83,12 @@ impl ScriptSide {
         call(self.handler.get().and_then(Option::as_deref))
     }
 
-    /// Replays the calls that came early, and lets later ones through. Only the first call counts.
-    pub fn open(&self, handler: Option<Box<dyn EventHandler>>) {
+    /// Replays the calls that came early, and lets later ones through.
+    pub fn open(&self, node: InstanceId, handler: Option<Arc<dyn EventHandler>>) {
         loop {
-            let mut early_calls = lock(&self.early_calls);
+            let mut early_calls = self.early_calls.lock();
             if early_calls.is_empty() {
+                directory::set_handler(node, handler.clone());
                 self.handler.get_or_init(|| handler);
                 return;
             }
@@ -111,16 +100,17 @@ impl ScriptSide {
         }
     }
 
-    pub fn close(&self) {
-        drop(take(&mut *lock(&self.early_calls)));
-        self.open(None);
-        let features = take(&mut *lock(&self.features));
-        drop(features);
+    pub fn close(&self, node: InstanceId) {
+        // Dropping these may run scripts, so no lock is held.
+        let early_calls = take(&mut *self.early_calls.lock());
+        let features = take(&mut *self.features.lock());
+        self.open(node, None);
+        drop((early_calls, features));
     }
 
     /// Returns whether the name was free.
     pub fn publish(&self, name: &str, object: Gd<Object>) -> bool {
-        match lock(&self.features).entry(name.to_owned()) {
+        match self.features.lock().entry(name.to_owned()) {
             Entry::Vacant(entry) => entry.insert(object),
             Entry::Occupied(_) => return false,
         };
@@ -128,17 +118,15 @@ impl ScriptSide {
     }
 
     pub fn feature(&self, name: &str) -> Option<Gd<Object>> {
-        lock(&self.features).get(name).cloned()
+        self.features.lock().get(name).cloned()
     }
 }
 
 /// Reports that nothing handles events, and returns `false`.
 #[cold]
-pub(super) fn refuse(event: impl Display) -> bool {
-    report::error(format_args!(
-        "BevyApp dropped {event}, because no plugin handles events: \
-         add `GodotCorePlugins` or `EventBridgePlugin` in the `#[bevy_app]` function"
-    ));
+fn refuse(event: impl Display) -> bool {
+    let consequence = format_args!("BevyApp dropped {event}, because no plugin handles events");
+    report::missing_plugin(consequence, "EventBridgePlugin");
     false
 }
 
@@ -152,8 +140,4 @@ fn snapshot(payload: Variant) -> Variant {
         kind if kind.ord() > VariantType::ARRAY.ord() => payload.call("duplicate", &[]),
         _ => payload,
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

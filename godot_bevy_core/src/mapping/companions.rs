@@ -3,14 +3,17 @@
 use std::sync::Arc;
 
 use bevy_app::App;
-use bevy_ecs::{entity_disabling::Disabled, prelude::*};
+use bevy_ecs::prelude::*;
 
-use crate::{AwaitsNode, GodotNodeHandle, mirror::Mirrored, report};
+use crate::{
+    basics::report,
+    mirror::{Adopted, AwaitsNode, GodotNodeHandle, IncludeDisabled, Mirrored},
+};
 
 /// Inserts the missing companions of one component, if the entity has that component.
 type Completer = Arc<dyn Fn(&mut World, Entity) + Send + Sync>;
 
-#[derive(Resource, Default, Clone)]
+#[derive(Resource, Default)]
 struct Completers(Vec<Completer>);
 
 type Waiting = Or<(With<AwaitsNode>, (With<GodotNodeHandle>, Without<Mirrored>))>;
@@ -29,6 +32,9 @@ pub fn register_companions<C: Component, B: Bundle>(app: &mut App, defaults: fn(
         }
     };
     let world = app.world_mut();
+    if !world.contains_resource::<Completers>() {
+        world.add_observer(complete_adopter);
+    }
     world
         .get_resource_or_init::<Completers>()
         .0
@@ -37,7 +43,7 @@ pub fn register_companions<C: Component, B: Bundle>(app: &mut App, defaults: fn(
     let companions = world.register_bundle::<B>().explicit_components().to_vec();
     world.add_observer(
         move |added: On<Add, C>,
-              waiting: Query<(), (Waiting, Allow<Disabled>)>,
+              waiting: Query<(), (Waiting, IncludeDisabled)>,
               mut commands: Commands| {
             let (entity, archetype) = (added.entity, added.trigger().new_archetype);
             let has_all = archetype.is_some_and(|it| companions.iter().all(|&id| it.contains(id)));
@@ -49,13 +55,7 @@ pub fn register_companions<C: Component, B: Bundle>(app: &mut App, defaults: fn(
 }
 
 /// Fills in the companions that an adopted node did not supply.
-pub(crate) fn complete_companions(world: &mut World, entity: Entity) {
-    for complete in world
-        .get_resource::<Completers>()
-        .cloned()
-        .unwrap_or_default()
-        .0
-    {
-        complete(world, entity);
-    }
+fn complete_adopter(adopted: On<Adopted>, completers: Res<Completers>, mut commands: Commands) {
+    let (entity, completers) = (adopted.0, completers.0.clone());
+    commands.queue(move |world: &mut World| completers.iter().for_each(|it| it(world, entity)));
 }

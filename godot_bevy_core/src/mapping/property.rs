@@ -5,7 +5,10 @@ use std::marker::PhantomData;
 use bevy_math::{Quat, Vec2, Vec3};
 use godot::prelude::*;
 
-use crate::{GodotResourceHandle, IntoBevy, IntoGodot};
+use crate::basics::{
+    math::{IntoBevy, IntoGodot},
+    resource_handle::GodotResourceHandle,
+};
 
 #[diagnostic::on_unimplemented(
     message = "a `{G}` property does not convert to a `{Self}` field by itself",

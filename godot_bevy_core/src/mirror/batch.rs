@@ -8,67 +8,91 @@ use std::mem::take;
 use bevy_ecs::prelude::*;
 use bevy_platform::collections::HashMap;
 use godot::prelude::*;
+use tracing::trace;
 
 use super::{
-    EXCLUDE_META, Mirrored, NodeEntityIndex,
+    EXCLUDE_META, NodeEntityIndex,
     claims::{Claim, PendingClaims},
     classes::{Classes, Plan, Role},
-    departures::{self, Transitions},
-    descent::{self, Descent, Visited},
-    new_entity,
-    upkeep::{in_tree, link, link_children, mirroring_entity, rename},
-    watcher::{Change, Changes, Journal, Watcher},
+    descent::{Descent, Visited},
+    journal::{Change, Changes, Journal},
+    lifecycle::{self, Links, State},
+    new_entity::Entry,
+    node_cache::InTree,
+    upkeep::{in_tree, link_children, mirroring_entity, rename, set_parent},
+    visibility,
+    watcher::{Watch, Watcher},
 };
+use crate::basics::engine::child_count;
 
+/// Follows every change since the last batch.
 pub(super) fn apply(world: &mut World) {
-    departures::forget_freed_nodes(world);
-    let newly_waiting = take(&mut world.resource_mut::<Transitions>().newly_waiting);
-    let Some(watcher) = world.get_non_send::<Watcher>() else {
+    lifecycle::forget_freed_nodes(world);
+    let newly_waiting = take(&mut world.resource_mut::<Links>().newly_waiting);
+    let Some(Watcher(watch)) = world.get_non_send().cloned() else {
         return;
     };
-    let journal = watcher.journal.clone();
-    let claims = follow(world, &journal, &journal.take());
+    watch.has_applied.set(true);
+    let changes = watch.journal.0.take();
+    note_absent(world, &changes);
+    let claims = follow(world, &watch, &changes);
     for entity in newly_waiting {
         adopt_now(world, entity);
     }
+    visibility::hide_departed(world);
     claims.deliver(world);
 }
 
-/// Gives the nodes that have entered the tree since `First` their entities and carriers now. All
-/// other changes wait for the next `First`.
-pub fn mirror_new_nodes(world: &mut World) {
-    let Some(journal) = world.get_non_send().map(|it: &Watcher| it.journal.clone()) else {
+/// Mirrors the nodes that have entered the tree and have no entity. Other changes wait for `First`.
+pub fn apply_arrivals(world: &mut World) {
+    let Some(Watcher(watch)) = world.get_non_send().cloned() else {
         return;
     };
-    let newcomers = journal.take_newcomers();
-    if !newcomers.is_empty() {
-        follow(world, &journal, &newcomers).deliver(world);
+    let mut journal = watch.journal.0.borrow_mut();
+    let is_new = |id: &InstanceId, it: &mut Change| {
+        it.entries > 0 && !it.is_out && (!it.is_known || mirroring_entity(world, *id).is_none())
+    };
+    let arrivals: Changes = journal.extract_if(.., is_new).collect();
+    if arrivals.is_empty() {
+        return;
+    }
+    note_absent(world, &journal);
+    drop(journal);
+    follow(world, &watch, &arrivals).deliver(world);
+}
+
+/// Before any arrival, so that its observers do not see what it replaces. These nodes may still
+/// come back.
+fn note_absent(world: &mut World, changes: &Changes) {
+    for (&id, change) in changes.iter().filter(|(_, it)| it.is_out && it.is_known) {
+        if let Some(entity) = mirroring_entity(world, id) {
+            visibility::note_departure(world, entity, change.last_departure);
+        }
     }
 }
 
-fn follow(world: &mut World, journal: &Journal, changes: &Changes) -> PendingClaims {
+fn follow(world: &mut World, watch: &Watch, changes: &Changes) -> PendingClaims {
     if changes.is_empty() {
         return PendingClaims::default();
     }
-    let newcomers = changes.values().filter(|it| it.is_newcomer()).count();
-    world.resource_mut::<NodeEntityIndex>().0.reserve(newcomers);
-    let mut batch = Batch::new(world, journal, changes);
+    let newcomers = changes.values().filter(|it| !it.is_known && !it.is_out);
+    (world.resource_mut::<NodeEntityIndex>().0).reserve(newcomers.count());
+    let mut batch = Batch::new(world, &watch.in_tree, &watch.journal, changes);
     batch.run();
     batch.claims
 }
 
 /// Lets a waiting entity take its node, if that is in the tree, without a signal from Godot.
 pub(super) fn adopt_now(world: &mut World, entity: Entity) {
-    let Some(watcher) = world.get_non_send::<Watcher>() else {
+    let link = world.resource::<Links>().in_state(entity, State::Waiting);
+    let Some((link, Watcher(watch))) = link.zip(world.get_non_send().cloned()) else {
         return;
     };
-    let Some(&id) = world.resource::<Transitions>().waiting.get(&entity) else {
+    let (id, journal) = (link.node, &watch.journal);
+    // A node that is on its way out still says that it is in the tree.
+    let Some(node) = in_tree(id).filter(|_| !journal.is_out(id)) else {
         return;
     };
-    let Some(node) = in_tree(id) else {
-        return;
-    };
-    let journal = watcher.journal.clone();
     journal.mark_known(id);
 
     let parent = node.get_parent().map(|it| it.instance_id_unchecked());
@@ -77,17 +101,16 @@ pub(super) fn adopt_now(world: &mut World, entity: Entity) {
     let changes = Changes::from_iter([(id, Change::entered())]);
     // The node was seen in the tree just now, whatever the real journal has on it.
     let blank = Journal::default();
-    let mut batch = Batch::new(world, &blank, &changes);
+    let mut batch = Batch::new(world, &watch.in_tree, &blank, &changes);
     // It is not excluded, which saves a walk to the root for each adoption.
-    batch
-        .unmoved
-        .extend(settled_parent.map(|parent| (parent, false)));
+    batch.unmoved.extend(settled_parent.map(|it| (it, false)));
     batch.run();
     link_children(world, id);
 }
 
 struct Batch<'a> {
     world: &'a mut World,
+    in_tree: &'a InTree,
     /// What has changed again since the batch began.
     journal: &'a Journal,
     changes: &'a Changes,
@@ -98,9 +121,15 @@ struct Batch<'a> {
 }
 
 impl<'a> Batch<'a> {
-    fn new(world: &'a mut World, journal: &'a Journal, changes: &'a Changes) -> Self {
+    fn new(
+        world: &'a mut World,
+        in_tree: &'a InTree,
+        journal: &'a Journal,
+        changes: &'a Changes,
+    ) -> Self {
         Self {
             world,
+            in_tree,
             journal,
             changes,
             unmoved: HashMap::new(),
@@ -122,6 +151,10 @@ impl<'a> Batch<'a> {
                 if let Some((entity, node)) = mirroring_entity(self.world, id).zip(in_tree(id)) {
                     rename(self.world, entity, &node, change);
                 }
+            } else if change.is_out {
+                if change.is_known {
+                    lifecycle::detach(self.world, id, change.last_departure);
+                }
             } else if change.is_excluded.get().is_none() {
                 self.follow_move(id, change, &mut descent);
             }
@@ -129,15 +162,9 @@ impl<'a> Batch<'a> {
     }
 
     fn follow_move(&mut self, id: InstanceId, change: &Change, descent: &mut Descent) {
-        let expected = || descent.next(id).map(|(node, parent)| (node, Some(parent)));
-        let found = (!change.is_out)
-            .then(expected)
-            .and_then(|it| it.or_else(|| Some((in_tree(id)?, None))));
-        let Some((node, mut parent)) = found else {
-            if change.is_known {
-                departures::detach(self.world, id);
-            }
-            return;
+        let expected = descent.next(id).map(|(node, parent)| (node, Some(parent)));
+        let Some((node, mut parent)) = expected.or_else(|| Some((in_tree(id)?, None))) else {
+            return lifecycle::detach(self.world, id, change.last_departure);
         };
         // Each dereference of a `Gd` is a check.
         let engine_node: &Node = &node;
@@ -147,7 +174,7 @@ impl<'a> Batch<'a> {
                 return;
             }
         }
-        let child_count = descent::child_count(engine_node);
+        let child_count = child_count(engine_node);
         let visited = self.visit(&node, engine_node, Some(change), parent);
         descent.enter(node, visited, child_count);
     }
@@ -202,6 +229,7 @@ impl<'a> Batch<'a> {
         }
         // Only the root viewport has no parent.
         if let (Some(change), Some(parent)) = (change, parent) {
+            self.in_tree.insert(id);
             let plan = self.world.non_send_mut::<Classes>().plan_for(engine_node);
             self.place(node, &plan, change, parent.id, is_excluded);
         }
@@ -220,38 +248,52 @@ impl<'a> Batch<'a> {
         let id = node.instance_id_unchecked();
         let parent = mirroring_entity(self.world, parent);
         match plan.role {
-            Role::App => {}
+            Role::Ignored => {}
             Role::Claimed { class, claimant } => {
-                // What is simply authored in an excluded subtree is nobody's business.
+                // The claimant need not hear of a node that was authored in an excluded subtree.
                 if !is_excluded || parent.is_some() || change.entries > 1 {
-                    self.claims.push(
-                        claimant,
-                        Claim {
-                            node: node.clone(),
-                            class,
-                            is_excluded,
-                        },
-                    );
+                    trace!("the node {id} is claimed, as a {class}");
+                    let claim = Claim {
+                        node: node.clone(),
+                        class,
+                        is_excluded,
+                    };
+                    self.claims.push(claimant, claim);
                 }
             }
-            Role::Mirrored if is_excluded => departures::detach(self.world, id),
-            Role::Mirrored => match self.world.resource::<NodeEntityIndex>().get(id) {
-                None => {
-                    new_entity::spawn(self.world, node, plan, parent);
-                    // `mirror_new_nodes` passes over a node that has left the tree before.
-                    if change.is_known {
-                        link_children(self.world, id);
-                    }
-                }
-                Some(entity) if self.world.get::<Mirrored>(entity).is_none() => {
-                    new_entity::adopt(self.world, entity, node, plan, parent);
-                }
-                Some(entity) => {
-                    // Renaming a node while it is detached sends no signal.
-                    rename(self.world, entity, node, change);
-                    link(self.world, entity, parent);
-                }
-            },
+            Role::Mirrored if is_excluded => {
+                trace!("the node {id} is excluded");
+                lifecycle::detach(self.world, id, change.last_departure);
+                lifecycle::evict_waiting_rows(self.world, id);
+            }
+            Role::Mirrored => {
+                let entry = Entry {
+                    node,
+                    plan,
+                    parent,
+                    moment: change.first_entry,
+                };
+                enter(self.world, &entry, change);
+            }
         }
+    }
+}
+
+fn enter(world: &mut World, entry: &Entry, change: &Change) {
+    let id = entry.node.instance_id_unchecked();
+    let entity = world.resource::<NodeEntityIndex>().get(id);
+    let link = entity.and_then(|it| world.resource::<Links>().active(it));
+    match entity.zip(link) {
+        Some((entity, link)) if link.state == State::Mirrored => {
+            visibility::cancel_departure(world, entity);
+            // Renaming a node while it is detached sends no signal.
+            rename(world, entity, entry.node, change);
+            return set_parent(world, entity, entry.parent);
+        }
+        Some((entity, _)) => entry.adopt(world, entity),
+        None => entry.spawn(world),
+    }
+    if change.is_known {
+        link_children(world, id);
     }
 }

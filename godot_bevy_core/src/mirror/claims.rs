@@ -5,7 +5,7 @@ use std::{any::TypeId, mem::take};
 use bevy_ecs::{archetype::ArchetypeId, component::ComponentId, entity::EntityHashMap, prelude::*};
 use godot::{meta::ClassId, prelude::*};
 
-use super::departures::Transitions;
+use super::lifecycle::Links;
 
 /// Takes the nodes of the classes that were claimed for it with
 /// [`claim_class`](super::MirrorAppExt::claim_class).
@@ -19,14 +19,14 @@ pub trait Claimant: 'static {
 pub struct Claims<'a> {
     /// Each node once, in the order in which they entered the tree.
     pub nodes: Vec<Claim>,
-    dowries: &'a Dowries,
+    adopters: &'a Adopters,
 }
 
 impl Claims<'_> {
     /// Whether `entity` adopted its node with this batch, and came with `component`. A claimant
     /// must leave such a component alone.
     pub fn came_with(&self, world: &World, entity: Entity, component: ComponentId) -> bool {
-        let archetype = self.dowries.get(&entity);
+        let archetype = self.adopters.get(&entity);
         archetype.is_some_and(|&archetype| world.archetypes()[archetype].contains(component))
     }
 }
@@ -42,8 +42,8 @@ pub struct Claim {
     pub is_excluded: bool,
 }
 
-/// What each entity that has adopted a node since the last batch came with.
-pub(super) type Dowries = EntityHashMap<ArchetypeId>;
+/// The components that each entity had before it adopted a node in this batch.
+pub(super) type Adopters = EntityHashMap<ArchetypeId>;
 
 #[derive(Clone, Copy)]
 pub(super) struct ErasedClaimant {
@@ -72,9 +72,9 @@ impl PendingClaims {
     }
 
     pub fn deliver(self, world: &mut World) {
-        let dowries = &take(&mut world.resource_mut::<Transitions>().dowries);
+        let adopters = &take(&mut world.resource_mut::<Links>().adopters);
         for (claimant, nodes) in self.0 {
-            (claimant.take)(world, Claims { nodes, dowries });
+            (claimant.take)(world, Claims { nodes, adopters });
         }
     }
 }

@@ -1,14 +1,17 @@
 //! What to do with a node of a given class, worked out once per class.
 
-use std::{cell::RefCell, rc::Rc};
+use std::{any::Any, cell::RefCell, rc::Rc};
 
 use bevy_app::App;
 use bevy_ecs::{component::ComponentId, prelude::*};
 use bevy_platform::collections::HashMap;
 use godot::{classes::ClassDb, meta::ClassId, prelude::*};
 
-use super::{Claimant, Mirrored, NewEntity, claims::ErasedClaimant, components::LastGroups};
-use crate::{BevyApp, report};
+use super::{
+    Claimant, NewEntity, NodeRow, NodeTable, claims::ErasedClaimant, components::LastGroups,
+    table::AnyTable,
+};
+use crate::basics::report;
 
 /// Lets a plugin decide what becomes of the nodes of a class.
 pub trait MirrorAppExt {
@@ -34,6 +37,15 @@ pub trait MirrorAppExt {
         initializer: impl Fn(Gd<C>, &mut NewEntity) + 'static,
     ) -> &mut Self;
 
+    /// Adds the [`NodeTable`] of `R`s, for the nodes of class `C` and its subclasses.
+    ///
+    /// `open` runs like an initialiser. Where it gives `None`, [`NodeTable::open`] can add a row
+    /// later.
+    fn add_node_table<C: Inherits<Node> + Inherits<R::Class>, R: NodeRow>(
+        &mut self,
+        open: impl Fn(&Gd<C>, &mut NewEntity) -> Option<R> + 'static,
+    ) -> &mut Self;
+
     /// Hands the nodes of class `C`, and of its subclasses, to `T`. They get no entity.
     ///
     /// A claim on a subclass beats one on its base. A second claim on one class is an error, and
@@ -47,12 +59,39 @@ impl MirrorAppExt for App {
         initializer: impl Fn(Gd<C>, &mut NewEntity) + 'static,
     ) -> &mut Self {
         Classes::edit::<C>(self.world_mut(), |rules| {
-            let erased = move |node: &Gd<Node>, entity: &mut NewEntity| {
-                initializer(node.clone().cast(), entity);
-            };
-            rules.initializers.push(Rc::new(erased));
+            rules.initializers.push(Initializer {
+                run: Rc::new(move |node, entity| initializer(node.clone().cast(), entity)),
+                follows_handle: false,
+            });
         });
         self
+    }
+
+    fn add_node_table<C: Inherits<Node> + Inherits<R::Class>, R: NodeRow>(
+        &mut self,
+        open: impl Fn(&Gd<C>, &mut NewEntity) -> Option<R> + 'static,
+    ) -> &mut Self {
+        let run = move |node: &Gd<Node>, entity: &mut NewEntity| {
+            if R::FOLLOWS_HANDLE && NodeTable::<R>::contains(entity.world(), entity.id()) {
+                return;
+            }
+            // A table for all nodes must not cost each of them a cast.
+            let mut cast = None;
+            let node: &Gd<C> = (node as &dyn Any)
+                .downcast_ref()
+                .unwrap_or_else(|| cast.insert(node.clone().cast()));
+            if let Some(row) = open(node, entity) {
+                entity.insert_row(node, row);
+            }
+        };
+        Classes::edit::<C>(self.world_mut(), |rules| {
+            rules.tables.push(AnyTable::of::<R>());
+            rules.initializers.push(Initializer {
+                run: Rc::new(run),
+                follows_handle: R::FOLLOWS_HANDLE,
+            });
+        });
+        self.init_non_send::<NodeTable<R>>()
     }
 
     fn claim_class<C: Inherits<Node>, T: Claimant>(&mut self) -> &mut Self {
@@ -69,17 +108,17 @@ impl MirrorAppExt for App {
     }
 }
 
-/// The class of the node that `entity` mirrors. This takes no engine call.
-pub fn node_class(world: &World, entity: Entity) -> Option<&str> {
-    let ClassIndex(class) = world
-        .get::<Mirrored>(entity)
-        .filter(|it| !it.has_ended)?
-        .class;
-    let plan = &world.get_non_send::<Classes>()?.plans[usize::from(class)];
-    plan.lineage.last().map(String::as_str)
+/// Gives the nodes of class `C` no entity. Their children still get one.
+pub fn ignore_class<C: GodotClass>(world: &mut World) {
+    Classes::edit::<C>(world, |rules| rules.role = Some(Role::Ignored));
 }
 
-type Initializer = Rc<dyn Fn(&Gd<Node>, &mut NewEntity)>;
+#[derive(Clone)]
+pub(super) struct Initializer {
+    pub run: Rc<dyn Fn(&Gd<Node>, &mut NewEntity)>,
+    /// Whether it also runs for an entity that is waiting for its node.
+    pub follows_handle: bool,
+}
 
 /// The component behind one `IsA` filter.
 #[derive(Clone, Copy)]
@@ -88,10 +127,11 @@ pub(super) struct Marker {
     pub insert: fn(&mut EntityWorldMut),
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) enum Role {
+    #[default]
     Mirrored,
-    App,
+    Ignored,
     Claimed {
         class: ClassId,
         claimant: ErasedClaimant,
@@ -103,24 +143,28 @@ pub(super) enum Role {
 pub(super) struct Rules {
     role: Option<Role>,
     initializers: Vec<Initializer>,
+    tables: Vec<AnyTable>,
     pub marker: Option<Marker>,
 }
 
-#[derive(Clone, Copy)]
+/// The default stands for a node whose class has not been asked for. Its plan is empty.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub(super) struct ClassIndex(u16);
 
-/// The rules of a class that was seen in the tree, and of its bases.
+/// The rules of a class that was seen, and of its bases.
+#[derive(Default)]
 pub(super) struct Plan {
     pub class: ClassIndex,
     pub role: Role,
     pub initializers: Vec<Initializer>,
+    pub tables: Vec<AnyTable>,
     pub markers: Vec<Marker>,
     pub groups: RefCell<LastGroups>,
     /// Class names, from `Object` down to this class.
-    lineage: Vec<String>,
+    pub lineage: Vec<String>,
 }
 
-/// A non-send resource.
+/// What plugins have registered for classes, and the plans that follow from it.
 pub(super) struct Classes {
     rules: HashMap<String, Rules>,
     plans: Vec<Rc<Plan>>,
@@ -131,13 +175,9 @@ pub(super) struct Classes {
 
 impl Default for Classes {
     fn default() -> Self {
-        let app_rules = Rules {
-            role: Some(Role::App),
-            ..Rules::default()
-        };
         Self {
-            rules: HashMap::from([(BevyApp::class_id().to_string(), app_rules)]),
-            plans: Vec::new(),
+            rules: HashMap::new(),
+            plans: vec![Rc::default()],
             by_name: HashMap::new(),
             last: None,
         }
@@ -159,8 +199,13 @@ impl Classes {
         rules.is_some_and(|rules| rules.marker.is_some())
     }
 
-    pub fn plan(&self, class: ClassIndex) -> Rc<Plan> {
-        self.plans[class.0 as usize].clone()
+    pub fn markers(&self) -> impl Iterator<Item = ComponentId> {
+        let markers = self.rules.values().filter_map(|it| it.marker);
+        markers.map(|it| it.component)
+    }
+
+    pub fn plan(&self, class: ClassIndex) -> &Rc<Plan> {
+        &self.plans[class.0 as usize]
     }
 
     pub fn plan_for(&mut self, node: &Node) -> Rc<Plan> {
@@ -172,19 +217,15 @@ impl Classes {
                 self.last.insert((name, class)).1
             }
         };
-        self.plan(class)
+        self.plan(class).clone()
     }
 
     fn index_of(&mut self, name: &GString) -> ClassIndex {
         if let Some(&class) = self.by_name.get(name.chars()) {
             return class;
         }
-        let class = ClassIndex(
-            self.plans
-                .len()
-                .try_into()
-                .expect("fewer than 65,536 classes"),
-        );
+        let index = self.plans.len().try_into();
+        let class = ClassIndex(index.expect("fewer than 65,536 classes"));
         self.by_name.insert(name.chars().into(), class);
         self.plans.push(self.make_plan(class, lineage(name)));
         class
@@ -194,11 +235,9 @@ impl Classes {
         let rules = || lineage.iter().filter_map(|name| self.rules.get(name));
         Rc::new(Plan {
             class,
-            role: rules()
-                .rev()
-                .find_map(|it| it.role)
-                .unwrap_or(Role::Mirrored),
+            role: rules().rev().find_map(|it| it.role).unwrap_or_default(),
             initializers: rules().flat_map(|it| it.initializers.clone()).collect(),
+            tables: rules().flat_map(|it| it.tables.clone()).collect(),
             markers: rules().filter_map(|it| it.marker).collect(),
             groups: RefCell::default(),
             lineage,

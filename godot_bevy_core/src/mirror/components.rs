@@ -4,16 +4,42 @@ use std::{num::NonZeroU32, sync::Arc};
 
 use bevy_ecs::{
     entity::{ComponentCloneCtx, SourceComponent},
-    lifecycle::HookContext,
     prelude::*,
-    world::DeferredWorld,
 };
 use godot::prelude::*;
 
 use super::{
-    GodotNodeHandle, NodeEntityIndex, SceneTreeMessage, classes::ClassIndex,
-    departures::Transitions,
+    classes::Classes,
+    lifecycle::{self, Links, State},
 };
+
+/// The entity mirrors a node that is in the tree.
+///
+/// An entity that is still waiting for its node has a handle, but not this. Only the mirror inserts
+/// and removes it.
+///
+/// ```
+/// # use bevy_ecs::prelude::*;
+/// # use godot_bevy_core::prelude::*;
+/// fn greet(arrivals: Query<&Name, Added<Mirrored>>) {
+///     arrivals.iter().for_each(|name| println!("{name} is in the tree"));
+/// }
+/// ```
+#[derive(Component, Debug)]
+#[component(immutable, on_remove = lifecycle::on_part_removed)]
+#[component(clone_behavior = Custom(note_clone))]
+#[non_exhaustive]
+pub struct Mirrored;
+
+impl Mirrored {
+    /// The class of the node that `entity` mirrors. This takes no engine call.
+    pub fn class_of(world: &World, entity: Entity) -> Option<&str> {
+        let link = world.get_resource::<Links>()?.get(entity)?;
+        let plan = world.non_send::<Classes>().plan(link.class);
+        let class = plan.lineage.last().map(String::as_str);
+        class.filter(|_| link.state == State::Mirrored)
+    }
+}
 
 /// Lets an entity outlive its node.
 ///
@@ -32,7 +58,8 @@ pub struct AwaitsNode;
 
 /// The groups that a node was in when it was mirrored, including those that Godot itself uses.
 #[derive(Component, Debug, Default, Clone, PartialEq, Eq)]
-#[component(immutable)]
+#[component(immutable, on_remove = lifecycle::on_part_removed)]
+#[component(on_despawn = lifecycle::forget_if_leaving)]
 pub struct Groups(Arc<Vec<String>>);
 
 impl Groups {
@@ -70,49 +97,10 @@ impl<S: Into<String>> FromIterator<S> for Groups {
     }
 }
 
-/// On an entity from when it takes its node until it loses what the mirror gave it.
-#[derive(Component, Clone, Copy)]
-#[component(on_remove = announce_removal, on_despawn = unindex)]
-#[component(clone_behavior = Custom(note_clone))]
-pub(crate) struct Mirrored {
-    pub(super) node: GodotNodeHandle,
-    pub(super) class: ClassIndex,
-    /// The `Name` that the mirror last gave. Any other is the game's own.
-    pub(super) given_name: Option<NonZeroU32>,
-    /// `SceneTreeMessage::Removed` has been written.
-    pub(super) has_ended: bool,
-}
-
-/// The entity of a freed node has no handle whose hook would do this.
-fn unindex(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
-    if let Some(&Mirrored {
-        node,
-        has_ended: true,
-        ..
-    }) = world.get(entity)
-        && world.get::<GodotNodeHandle>(entity).is_none()
-    {
-        world
-            .resource_mut::<NodeEntityIndex>()
-            .release(node.instance_id(), entity);
-    }
-}
-
-fn announce_removal(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
-    if let Some(&Mirrored {
-        node,
-        has_ended: false,
-        ..
-    }) = world.get(entity)
-    {
-        world.write_message(SceneTreeMessage::Removed { entity, node });
-    }
-}
-
 /// A clone has no node, but Bevy would still make it a child of the original's parent.
 fn note_clone(_: &SourceComponent, context: &mut ComponentCloneCtx) {
     let clone = context.target();
-    context.queue_deferred(move |world, _| world.resource_mut::<Transitions>().clones.push(clone));
+    context.queue_deferred(move |world, _| world.resource_mut::<Links>().clones.push(clone));
 }
 
 pub(super) fn fingerprint(name: &Name) -> NonZeroU32 {

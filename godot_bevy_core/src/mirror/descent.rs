@@ -5,7 +5,7 @@
 
 use godot::prelude::*;
 
-use crate::HeldNode;
+use crate::basics::engine::child;
 
 #[derive(Clone, Copy)]
 pub(super) struct Visited {
@@ -18,7 +18,7 @@ pub(super) struct Visited {
 pub(super) struct Descent(Vec<Parent>);
 
 struct Parent {
-    node: HeldNode<Node>,
+    node: Gd<Node>,
     visited: Visited,
     children: std::ops::Range<i32>,
 }
@@ -28,7 +28,7 @@ impl Descent {
     pub fn enter(&mut self, node: Gd<Node>, visited: Visited, child_count: i32) {
         if child_count > 0 {
             self.0.push(Parent {
-                node: HeldNode::new(node),
+                node,
                 visited,
                 children: 0..child_count,
             });
@@ -39,7 +39,7 @@ impl Descent {
     pub fn next(&mut self, id: InstanceId) -> Option<(Gd<Node>, Visited)> {
         let parent = self.0.last_mut()?;
         let (index, visited) = (parent.children.next()?, parent.visited);
-        let child = child(parent.node.get(), index).filter(|it| it.instance_id_unchecked() == id);
+        let child = child(&parent.node, index).filter(|it| it.instance_id_unchecked() == id);
         if child.is_none() {
             self.clear();
         } else if parent.children.is_empty() {
@@ -51,17 +51,4 @@ impl Descent {
     pub fn clear(&mut self) {
         self.0.clear();
     }
-}
-
-/// Internal children are mirrored too.
-pub(super) fn child_count(node: &Node) -> i32 {
-    node.get_child_count_ex().include_internal(true).done()
-}
-
-pub(super) fn children(node: &Node) -> impl DoubleEndedIterator<Item = Gd<Node>> {
-    (0..child_count(node)).filter_map(|index| child(node, index))
-}
-
-fn child(node: &Node, index: i32) -> Option<Gd<Node>> {
-    node.get_child_ex(index).include_internal(true).done()
 }

@@ -1,4 +1,4 @@
-//! Query filters for Godot classes.
+//! Query filters for Godot classes, and one for disabled entities.
 //!
 //! Each class that some query names gets a marker component, so filtering costs nothing per entity.
 
@@ -10,6 +10,7 @@ use bevy_ecs::{
     archetype::Archetype,
     change_detection::Tick,
     component::{ComponentId, Components},
+    entity_disabling::DefaultQueryFilters,
     prelude::*,
     query::{FilteredAccess, QueryFilter, WorldQuery},
     storage::{Table, TableRow},
@@ -18,13 +19,22 @@ use bevy_ecs::{
 use godot::prelude::*;
 
 use super::{
-    Mirrored,
     classes::{Classes, Marker},
+    lifecycle::{self, Links},
 };
 
 /// Matches the entities whose node is a `T`, or of a subclass of `T`.
 ///
 /// `T` may be one of the game's own Rust classes, and needs no registration.
+///
+/// ```
+/// # use bevy_ecs::prelude::*;
+/// # use godot::classes::{Control, Label};
+/// # use godot_bevy_core::prelude::*;
+/// fn count_widgets(widgets: Query<(), (IsA<Control>, IsNotA<Label>)>) -> usize {
+///     widgets.count()
+/// }
+/// ```
 pub struct IsA<T>(PhantomData<T>);
 
 impl<T: Inherits<Node>> IsA<T> {
@@ -37,8 +47,12 @@ impl<T: Inherits<Node>> IsA<T> {
 /// Matches every entity that [`IsA<T>`] does not. Bevy knows that the two are disjoint.
 pub struct IsNotA<T>(PhantomData<T>);
 
+/// Lets a query see disabled entities, whichever component disables them. `Allow<Disabled>` misses
+/// those that a game has added with `register_disabling_component`.
+pub struct IncludeDisabled;
+
 #[derive(Component)]
-#[component(clone_behavior = Ignore)]
+#[component(clone_behavior = Ignore, on_remove = lifecycle::on_part_removed)]
 struct ClassMarker<T: 'static>(PhantomData<fn() -> T>);
 
 /// Has the mirror mark every `T` from now on, and marks those that it has.
@@ -55,39 +69,56 @@ fn track<T: Inherits<Node>>(world: &mut World) -> ComponentId {
     Classes::edit::<T>(world, |rules| rules.marker = Some(marker));
 
     let classes = world.non_send::<Classes>();
-    let is_match = |mirrored: &Mirrored| {
-        let plan = classes.plan(mirrored.class);
-        plan.markers
-            .iter()
-            .any(|it| it.component == marker.component)
-    };
-    // Not a query, which would pass over disabled entities.
-    let entities = world
-        .iter_entities()
-        .filter(|it| it.get().is_some_and(is_match));
-    for entity in entities.map(|it| it.id()).collect::<Vec<_>>() {
-        (marker.insert)(&mut world.entity_mut(entity));
+    let links = world.get_resource::<Links>().into_iter();
+    let matches = links.flat_map(Links::iter).filter(|(_, link)| {
+        let markers = &classes.plan(link.class).markers;
+        link.has_parts && markers.iter().any(|it| it.component == marker.component)
+    });
+    for entity in matches.map(|(entity, _)| entity).collect::<Vec<_>>() {
+        if let Ok(mut entity) = world.get_entity_mut(entity) {
+            (marker.insert)(&mut entity);
+        }
     }
     marker.component
 }
 
-macro_rules! class_filter {
-    ($filter:ident, $like:ident) => {
-        // SAFETY: This reads no data, and leaves access and matching to Bevy's own filter.
-        unsafe impl<T: Inherits<Node>> WorldQuery for $filter<T> {
+/// Implements a filter that looks only at archetypes, given the methods that differ.
+macro_rules! archetype_filter {
+    ([$($generics:tt)*] $filter:ty, $state:ty, { $($methods:tt)* }) => {
+        // SAFETY: This reads no data, and leaves access and matching to Bevy's own filters.
+        unsafe impl<$($generics)*> WorldQuery for $filter {
             type Fetch<'w> = ();
-            type State = ComponentId;
+            type State = $state;
 
-            const IS_DENSE: bool = <$like<ClassMarker<T>>>::IS_DENSE;
+            const IS_DENSE: bool = true;
 
             fn shrink_fetch<'long: 'short, 'short>(_: Self::Fetch<'long>) -> Self::Fetch<'short> {}
 
-            unsafe fn init_fetch(_: UnsafeWorldCell, _: &ComponentId, _: Tick, _: Tick) {}
+            unsafe fn init_fetch(_: UnsafeWorldCell, _: &$state, _: Tick, _: Tick) {}
 
-            unsafe fn set_archetype(_: &mut (), _: &ComponentId, _: &Archetype, _: &Table) {}
+            unsafe fn set_archetype(_: &mut (), _: &$state, _: &Archetype, _: &Table) {}
 
-            unsafe fn set_table(_: &mut (), _: &ComponentId, _: &Table) {}
+            unsafe fn set_table(_: &mut (), _: &$state, _: &Table) {}
 
+            $($methods)*
+        }
+
+        // SAFETY: This reads no data.
+        unsafe impl<$($generics)*> QueryFilter for $filter {
+            const IS_ARCHETYPAL: bool = true;
+
+            unsafe fn filter_fetch(_: &$state, _: &mut (), _: Entity, _: TableRow) -> bool {
+                true
+            }
+        }
+
+        impl<$($generics)*> bevy_ecs::query::ArchetypeFilter for $filter {}
+    };
+}
+
+macro_rules! class_filter {
+    ($filter:ident, $like:ident) => {
+        archetype_filter!([T: Inherits<Node>] $filter<T>, ComponentId, {
             fn update_component_access(marker: &ComponentId, access: &mut FilteredAccess) {
                 <$like<ClassMarker<T>>>::update_component_access(marker, access);
             }
@@ -100,26 +131,30 @@ macro_rules! class_filter {
                 <$like<ClassMarker<T>>>::get_state(components)
             }
 
-            fn matches_component_set(
-                marker: &ComponentId,
-                has: &impl Fn(ComponentId) -> bool,
-            ) -> bool {
-                <$like<ClassMarker<T>>>::matches_component_set(marker, has)
+            fn matches_component_set(id: &ComponentId, has: &impl Fn(ComponentId) -> bool) -> bool {
+                <$like<ClassMarker<T>>>::matches_component_set(id, has)
             }
-        }
-
-        // SAFETY: This reads no data.
-        unsafe impl<T: Inherits<Node>> QueryFilter for $filter<T> {
-            const IS_ARCHETYPAL: bool = true;
-
-            unsafe fn filter_fetch(_: &ComponentId, _: &mut (), _: Entity, _: TableRow) -> bool {
-                true
-            }
-        }
-
-        impl<T: Inherits<Node>> bevy_ecs::query::ArchetypeFilter for $filter<T> {}
+        });
     };
 }
 
 class_filter!(IsA, With);
 class_filter!(IsNotA, Without);
+
+archetype_filter!([] IncludeDisabled, Vec<ComponentId>, {
+    fn update_component_access(disabling: &Self::State, access: &mut FilteredAccess) {
+        disabling.iter().for_each(|&id| access.access_mut().add_archetypal(id));
+    }
+
+    fn init_state(world: &mut World) -> Self::State {
+        world.resource::<DefaultQueryFilters>().disabling_ids().collect()
+    }
+
+    fn get_state(_: &Components) -> Option<Self::State> {
+        None
+    }
+
+    fn matches_component_set(_: &Self::State, _: &impl Fn(ComponentId) -> bool) -> bool {
+        true
+    }
+});

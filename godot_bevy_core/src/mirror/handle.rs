@@ -1,29 +1,40 @@
-//! Handles, the index that follows them, and what happens when a game moves one.
+//! Handles, and the index that follows them.
 
 use std::borrow::Borrow;
 
-use bevy_ecs::{lifecycle::HookContext, prelude::*, world::DeferredWorld};
+use bevy_ecs::prelude::*;
 use bevy_platform::collections::HashMap;
 use godot::prelude::*;
 
-use super::{
-    Mirrored, batch,
-    departures::{self, Transitions},
-};
-use crate::GodotHost;
+use super::lifecycle::{on_handle_despawn, on_handle_insert, on_handle_remove};
 
-/// Refers to a node from any thread. Use [`GodotAccess`](crate::GodotAccess) to get the node.
+/// Refers to a node from any thread. Use [`GodotAccess`](super::GodotAccess) to get the node.
 ///
 /// As a component, it makes its entity the node's one entity:
 ///
-/// - Despawning the entity queues the node for deletion, unless `First` has found it detached.
-/// - Removing or replacing the handle leaves the node alive, and without an entity until it next
-///   enters the tree.
 /// - An entity that is given a handle *adopts* the node once that is in the tree, and keeps the
 ///   components it came with. An entity that had the node before is treated as detached.
+/// - Despawning the entity queues the node for deletion, unless it is an internal child or `First`
+///   has found it detached.
+/// - Removing or replacing the handle leaves the node alive, and without an entity until it next
+///   enters the tree.
+///
+/// ```
+/// # use bevy_ecs::prelude::*;
+/// # use godot::prelude::*;
+/// # use godot_bevy_core::prelude::*;
+/// # #[derive(Component)]
+/// # struct Health(i32);
+/// fn add_dummy(commands: &mut Commands, level: &mut Gd<Node>) {
+///     let dummy = Node2D::new_alloc();
+///     commands.spawn((GodotNodeHandle::new(&dummy), Health(10)));
+///     level.add_child(&dummy);
+/// }
+/// ```
 #[derive(Component, Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[component(immutable, clone_behavior = Ignore)]
-#[component(on_insert = on_insert, on_discard = on_discard, on_despawn = on_despawn)]
+#[component(on_insert = on_handle_insert)]
+#[component(on_remove = on_handle_remove, on_despawn = on_handle_despawn)]
 pub struct GodotNodeHandle(InstanceId);
 
 impl GodotNodeHandle {
@@ -46,7 +57,16 @@ impl GodotNodeHandle {
 /// Finds the entity of a node.
 ///
 /// It follows the [`GodotNodeHandle`] components. The entity of a node that was freed or detached
-/// is still found until it goes, at the end of `First`.
+/// is still found until the end of `First`.
+///
+/// ```
+/// # use bevy_ecs::prelude::*;
+/// # use godot::prelude::*;
+/// # use godot_bevy_core::prelude::*;
+/// fn entity_of(index: &NodeEntityIndex, node: &Gd<Node>) -> Option<Entity> {
+///     index.get(node.instance_id())
+/// }
+/// ```
 #[derive(Resource, Debug, Default)]
 pub struct NodeEntityIndex(pub(super) HashMap<InstanceId, Entity>);
 
@@ -66,115 +86,10 @@ impl NodeEntityIndex {
         self.0.is_empty()
     }
 
-    /// Returns whether the node was this entity's.
-    pub(super) fn release(&mut self, id: InstanceId, entity: Entity) -> bool {
-        self.get(id) == Some(entity) && self.0.remove(&id).is_some()
-    }
-}
-
-/// The id in the entity's handle, unless the app lacks the mirror.
-fn followed_id(world: &World, entity: Entity) -> Option<InstanceId> {
-    let handle = world.get::<GodotNodeHandle>(entity)?;
-    world.contains_resource::<Transitions>().then_some(handle.0)
-}
-
-fn on_insert(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
-    let Some(id) = followed_id(&world, entity) else {
-        return;
-    };
-    let holder = world.resource_mut::<NodeEntityIndex>().0.insert(id, entity);
-    let was_leaving = world
-        .resource_mut::<Transitions>()
-        .leaving
-        .swap_remove(&entity);
-    match was_leaving {
-        // The mirror indexes the entities that it spawns beforehand.
-        None if holder == Some(entity) => return,
-        Some(old_id) if old_id != id => {
-            world
-                .resource_mut::<NodeEntityIndex>()
-                .release(old_id, entity);
+    /// Forgets the node, unless another entity has taken it.
+    pub(super) fn release(&mut self, id: InstanceId, entity: Entity) {
+        if let Some(other) = self.0.remove(&id).filter(|&it| it != entity) {
+            self.0.insert(id, other);
         }
-        _ => {}
     }
-
-    let displaced = holder.filter(|&holder| holder != entity);
-    let mut transitions = world.resource_mut::<Transitions>();
-    transitions.begin_waiting(entity, id);
-    if let Some(displaced) = displaced {
-        transitions.begin_leaving(displaced, id);
-    }
-    world.commands().queue(move |world: &mut World| {
-        if let Some(displaced) = displaced {
-            departures::cut_off(world, displaced);
-        }
-        let had_node = drop_stale_node(world, entity);
-        // Mirrored things stay mirrored, without a frame's gap.
-        if had_node || displaced.is_some() {
-            batch::adopt_now(world, entity);
-        }
-    });
-}
-
-fn on_discard(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
-    let Some(id) = followed_id(&world, entity) else {
-        return;
-    };
-    if world
-        .resource::<Transitions>()
-        .leaving
-        .contains_key(&entity)
-        || !world.resource_mut::<NodeEntityIndex>().release(id, entity)
-    {
-        return;
-    }
-    world
-        .resource_mut::<Transitions>()
-        .waiting
-        .swap_remove(&entity);
-    world.commands().queue(move |world: &mut World| {
-        // If the handle was replaced, `on_insert` takes over.
-        if world.get::<GodotNodeHandle>(entity).is_none() {
-            drop_stale_node(world, entity);
-        }
-    });
-}
-
-fn on_despawn(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
-    let Some(id) = followed_id(&world, entity) else {
-        return;
-    };
-    if !world.resource_mut::<NodeEntityIndex>().release(id, entity) {
-        return;
-    }
-    world
-        .resource_mut::<Transitions>()
-        .waiting
-        .swap_remove(&entity);
-    // A node that was detached has parted from its entity already.
-    if !world.resource::<Transitions>().leaving.contains_key(&entity)
-        && world.contains_non_send::<GodotHost>()
-        && let Ok(mut node) = Gd::<Node>::try_from_instance_id(id)
-        // Freeing the root viewport crashes the engine.
-        && (node.get_parent().is_some() || !node.is_inside_tree())
-    {
-        node.queue_free();
-    }
-}
-
-/// Takes back what the mirror gave the entity for a node that it no longer has, and returns
-/// whether there was one.
-fn drop_stale_node(world: &mut World, entity: Entity) -> bool {
-    let Some(&mirrored) = world.get::<Mirrored>(entity) else {
-        return false;
-    };
-    if !mirrored.has_ended && world.get(entity) == Some(&mirrored.node) {
-        world
-            .resource_mut::<Transitions>()
-            .waiting
-            .swap_remove(&entity);
-        return false;
-    }
-    departures::strip(world, entity);
-    true
 }

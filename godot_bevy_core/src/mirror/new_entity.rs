@@ -5,17 +5,20 @@ use std::{
     panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
 };
 
-use bevy_ecs::{bundle::BundleInfo, prelude::*};
+use bevy_ecs::{bundle::BundleInfo, prelude::*, world::DeferredWorld};
 use godot::prelude::*;
 
 use super::{
-    AwaitsNode, GodotChildOf, GodotNodeHandle, Groups, Mirrored, NodeEntityIndex, SceneTreeMessage,
-    classes::Plan,
+    AwaitsNode, EXCLUDE_META, GodotChildOf, GodotNodeHandle, Groups, Mirrored, Moment, NodeRow,
+    NodeTable,
+    classes::{Classes, Initializer, Plan},
     components::{fingerprint, name_of},
-    departures::Transitions,
+    lifecycle::{self, Link, Links, State},
+    node_cache::NodeCache,
     relationship::unlist_if_despawned,
+    visibility::{self, Arrival, Turnover},
 };
-use crate::{mapping, report};
+use crate::basics::{engine, report};
 
 /// The entity that a node is being given, as an initialiser sees it.
 pub struct NewEntity<'w> {
@@ -29,6 +32,10 @@ pub struct NewEntity<'w> {
 
 type Basics = (GodotNodeHandle, Mirrored, Name, Groups);
 
+/// An entity has adopted its node, and every initialiser has run.
+#[derive(Event)]
+pub struct Adopted(pub Entity);
+
 impl NewEntity<'_> {
     /// The entity's id.
     pub fn id(&self) -> Entity {
@@ -38,6 +45,11 @@ impl NewEntity<'_> {
     /// The entity's world.
     pub fn world(&self) -> &World {
         self.world
+    }
+
+    /// The entity's world, to change resources and tables in.
+    pub fn world_mut(&mut self) -> DeferredWorld<'_> {
+        self.world.into()
     }
 
     /// Whether the entity came with a `C`, or an earlier initialiser gave it one.
@@ -51,6 +63,10 @@ impl NewEntity<'_> {
             self.observer_panic =
                 catch_unwind(AssertUnwindSafe(|| self.insert_unguarded(bundle))).err();
         }
+    }
+
+    pub(super) fn insert_row<R: NodeRow>(&mut self, node: &Gd<impl Inherits<R::Class>>, row: R) {
+        NodeTable::insert(self.world, self.entity, node, row);
     }
 
     fn insert_unguarded<B: Bundle>(&mut self, bundle: B) {
@@ -85,78 +101,105 @@ fn overlaps_basics<B: Bundle>(world: &mut World) -> bool {
         .is_some_and(|(basics, given)| given.iter().any(|id| basics.contains(id)))
 }
 
-pub(super) fn spawn(world: &mut World, node: &Gd<Node>, plan: &Plan, parent: Option<Entity>) {
-    let entity = world.spawn_empty().id();
-    let mut index = world.resource_mut::<NodeEntityIndex>();
-    index.0.insert(node.instance_id_unchecked(), entity);
-    furnish(world, entity, node, plan, parent, false);
+/// A node that has entered the mirrored tree.
+pub(super) struct Entry<'a> {
+    pub node: &'a Gd<Node>,
+    pub plan: &'a Plan,
+    pub parent: Option<Entity>,
+    pub moment: Moment,
 }
 
-pub(super) fn adopt(
-    world: &mut World,
-    entity: Entity,
-    node: &Gd<Node>,
-    plan: &Plan,
-    parent: Option<Entity>,
-) {
-    let Ok(adopter) = world.get_entity(entity) else {
+impl Entry<'_> {
+    pub fn spawn(&self, world: &mut World) {
+        let entity = world.spawn_empty().id();
+        self.note_arrival(world, entity, false);
+        self.mirror(world, entity, false);
+    }
+
+    pub fn adopt(&self, world: &mut World, entity: Entity) {
+        lifecycle::strip(world, entity);
+        self.note_arrival(world, entity, true);
+        let Ok(adopter) = world.get_entity(entity) else {
+            return;
+        };
+        let (archetype, has_own_name) = (adopter.archetype().id(), adopter.contains::<Name>());
+        (world.resource_mut::<Links>().adopters).insert(entity, archetype);
+        (world.entity_mut(entity)).remove::<(AwaitsNode, Groups, GodotChildOf)>();
+        if is_linked(world, entity, self.node) {
+            self.mirror(world, entity, has_own_name);
+            world.trigger(Adopted(entity));
+            world.flush();
+        }
+    }
+
+    fn note_arrival(&self, world: &mut World, entity: Entity, is_adopter: bool) {
+        // The nodes that an app starts with replace nothing.
+        if self.moment > Moment::default() {
+            world.resource_mut::<Turnover>().arrivals.push(Arrival {
+                entity,
+                class: self.plan.class,
+                moment: self.moment,
+                is_adopter,
+            });
+            visibility::hide_departed(world);
+        }
+    }
+
+    fn mirror(&self, world: &mut World, entity: Entity, has_own_name: bool) {
+        let (handle, node): (_, &Node) = (GodotNodeHandle::new(self.node), self.node);
+        let (name, groups) = (name_of(node), self.plan.groups.borrow_mut().of(node));
+        let link = Link {
+            node: handle.instance_id(),
+            state: State::Mirrored,
+            class: self.plan.class,
+            has_parts: true,
+            given_name: (!has_own_name).then(|| fingerprint(&name)),
+        };
+        lifecycle::begin_mirroring(world, entity, link);
+        for marker in &self.plan.markers {
+            (marker.insert)(&mut world.entity_mut(entity));
+        }
+        let basics = Some(((handle, Mirrored, name, groups), self.parent));
+        initialize(world, entity, self.node, basics, &self.plan.initializers);
+        unlist_if_despawned(world, entity, self.parent);
+    }
+}
+
+/// Opens the rows that follow the handle, for an entity that is waiting for its node.
+pub(super) fn open_waiting_rows(world: &mut World, entity: Entity) {
+    let link = world.resource::<Links>().in_state(entity, State::Waiting);
+    let Some(node) = link.and_then(|it| engine::find_node::<Node>(it.node)) else {
         return;
     };
-    let (archetype, has_own_name) = (adopter.archetype().id(), adopter.contains::<Name>());
-    let mut transitions = world.resource_mut::<Transitions>();
-    transitions.waiting.swap_remove(&entity);
-    transitions.dowries.insert(entity, archetype);
-    world
-        .entity_mut(entity)
-        .remove::<(AwaitsNode, Groups, GodotChildOf)>();
-    if node.is_instance_valid() && world.get_entity(entity).is_ok() {
-        furnish(world, entity, node, plan, parent, has_own_name);
-        mapping::complete_companions(world, entity);
+    let plan = world.non_send_mut::<Classes>().plan_for(&node);
+    (world.resource_mut::<Links>()).edit(entity, |it| it.class = plan.class);
+    let early = || plan.initializers.iter().filter(|it| it.follows_handle);
+    if early().next().is_some()
+        && !engine::lineage(node.clone()).any(|it| it.has_meta(EXCLUDE_META))
+    {
+        initialize(world, entity, &node, None, early());
     }
 }
 
-fn furnish(
+fn initialize<'a>(
     world: &mut World,
     entity: Entity,
     node: &Gd<Node>,
-    plan: &Plan,
-    parent: Option<Entity>,
-    has_own_name: bool,
+    basics: Option<(Basics, Option<Entity>)>,
+    initializers: impl IntoIterator<Item = &'a Initializer>,
 ) {
-    let handle = GodotNodeHandle::new(node);
-    world.write_message(SceneTreeMessage::Added {
-        entity,
-        node: handle,
-    });
-    for marker in &plan.markers {
-        (marker.insert)(&mut world.entity_mut(entity));
-    }
-    let engine_node: &Node = node;
-    let name = name_of(engine_node);
-    let mirrored = Mirrored {
-        node: handle,
-        class: plan.class,
-        given_name: (!has_own_name).then(|| fingerprint(&name)),
-        has_ended: false,
-    };
-    let basics = (
-        handle,
-        mirrored,
-        name,
-        plan.groups.borrow_mut().of(engine_node),
-    );
     let mut new = NewEntity {
         world,
         entity,
-        basics: Some((basics, parent)),
+        basics,
         observer_panic: None,
     };
-    for (position, initializer) in plan.initializers.iter().enumerate() {
-        if position > 0 && !(node.is_instance_valid() && new.world.get_entity(entity).is_ok()) {
+    for (position, initializer) in initializers.into_iter().enumerate() {
+        if position > 0 && !is_linked(new.world, entity, node) {
             break;
         }
         let culprit = || format!("an initialiser of {}", report::describe(node));
-        report::guard(culprit, || initializer(node, &mut new));
+        report::guard(culprit, || (initializer.run)(node, &mut new));
         if let Some(payload) = new.observer_panic.take() {
             resume_unwind(payload);
         }
@@ -164,5 +207,11 @@ fn furnish(
     if new.basics.is_some() {
         new.insert_with_basics(());
     }
-    unlist_if_despawned(world, entity, parent);
+}
+
+/// An observer may have freed the node, or parted the entity from it.
+pub(super) fn is_linked(world: &World, entity: Entity, node: &Gd<impl GodotClass>) -> bool {
+    let id = node.instance_id_unchecked();
+    world.resource::<Links>().has_node(entity, id)
+        && world.non_send::<NodeCache>().in_tree.is_alive(id)
 }

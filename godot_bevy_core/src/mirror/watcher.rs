@@ -1,117 +1,161 @@
-//! Listens to the scene tree, and notes which nodes have changed since the last batch.
+//! Listens to the scene tree: to its nodes, and to the ends of its steps and frames.
+//!
+//! No signal tells when a step ends or when Godot begins to quit, but each time Godot frees its
+//! queued nodes. So the watcher always keeps an action at the front of that queue.
 
 use std::{
-    cell::{Cell, RefCell},
-    mem::take,
-    rc::Rc,
+    cell::Cell,
+    rc::{Rc, Weak},
 };
 
-use bevy_platform::hash::FixedHasher;
-use godot::prelude::*;
-use indexmap::IndexMap;
+use bevy_ecs::prelude::*;
+use godot::{classes::Engine, prelude::*};
 
-use super::descent;
-use crate::{access::NodeCache, app};
+use super::{
+    journal::Journal,
+    node_cache::{InTree, NodeCache},
+    timeline::{Phase, Timeline},
+};
+use crate::basics::engine::{children, join_deletion_queue, root, scene_tree};
 
-/// Tells whether a mirrored node is alive, without an engine call unless some node has left the
-/// tree since the last batch. A non-send resource, for features that keep a `Gd` per entity.
-#[derive(Clone, Default)]
-pub struct Liveness {
-    is_in_doubt: Rc<Cell<bool>>,
+/// What the app does at moments that only the watcher sees.
+pub struct Callbacks {
+    /// A physics step has added nodes. Its scripts and timers have run, and its physics has not.
+    pub step_end: Box<dyn Fn()>,
+    /// Godot is quitting, and no node has left the tree for that yet.
+    pub quit: Box<dyn Fn()>,
 }
 
-impl Liveness {
-    /// The caller must have let go of each node for which `SceneTreeMessage::Removed` was written.
-    #[inline]
-    pub fn is_alive(&self, node: InstanceId) -> bool {
-        !self.is_in_doubt.get() || node.lookup_validity()
-    }
-}
+/// In the world once its app has started inside Godot.
+#[derive(Clone)]
+pub(super) struct Watcher(pub Rc<Watch>);
 
-/// What has become of one node.
-#[derive(Default)]
-pub(super) struct Change {
-    /// The last signal was of its leaving. The opposite proves nothing, because a listener before
-    /// ours may remove a node as it enters.
-    pub is_out: bool,
-    /// How often it has entered the tree.
-    pub entries: u8,
-    pub was_renamed: bool,
-    /// Whether an entity may be mirroring it.
-    pub is_known: bool,
-    /// Unset until the batch has visited it.
-    pub is_excluded: Cell<Option<bool>>,
-}
-
-impl Change {
-    pub fn entered() -> Self {
-        Self {
-            entries: 1,
-            ..Self::default()
-        }
-    }
-
-    fn known() -> Self {
-        Self {
-            is_known: true,
-            ..Self::default()
-        }
-    }
-
-    pub fn is_newcomer(&self) -> bool {
-        !self.is_known && !self.is_out
-    }
-
-    pub fn has_moved(&self) -> bool {
-        self.entries > 0 || self.is_out
-    }
-}
-
-/// In the order in which the nodes first changed.
-pub(super) type Changes = IndexMap<InstanceId, Change, FixedHasher>;
-
-/// A non-send resource, present once the app has started inside Godot.
-pub(super) struct Watcher {
+pub(super) struct Watch {
+    pub journal: Journal,
+    pub in_tree: InTree,
+    pub timeline: Timeline,
+    /// Whether this frame's batch has run. While that is gated, steps mirror nothing either.
+    pub has_applied: Cell<bool>,
     tree: Gd<SceneTree>,
-    connections: [(&'static str, Callable); 3],
-    pub journal: Rc<Journal>,
+    engine: Gd<Engine>,
+    callbacks: Callbacks,
+    connections: [(&'static str, Callable); 4],
+    after_deletions: Callable,
+    step_end: Callable,
+    /// The physics step that has just ended, until a node is added.
+    ended_step: Cell<Option<u64>>,
+    processed_frame: Cell<u64>,
 }
 
 impl Watcher {
     /// Starts with every node of the tree noted as having entered it.
-    pub fn new(mut tree: Gd<SceneTree>, cache: NodeCache, liveness: Liveness) -> Self {
-        let journal = Rc::new(Journal {
-            changes: RefCell::default(),
-            liveness,
+    pub fn new(world: &World, callbacks: Callbacks) -> Self {
+        let engine = Engine::singleton();
+        let mut tree = scene_tree().expect("the app was built with a tree");
+        let watch = Rc::new_cyclic(|watch| Watch {
+            journal: Journal::default(),
+            in_tree: world.non_send::<NodeCache>().in_tree.clone(),
+            timeline: world.resource::<Timeline>().clone(),
+            has_applied: Cell::new(false),
+            tree: tree.clone(),
+            callbacks,
+            connections: [
+                ("node_added", on_node(watch, Watch::entered)),
+                ("node_removed", on_node(watch, Watch::left)),
+                (
+                    "node_renamed",
+                    on_node(watch, |it, id| it.journal.renamed(id)),
+                ),
+                ("process_frame", callable(watch, |it, _| it.process())),
+            ],
+            after_deletions: callable(watch, |it, _| it.after_deletions()),
+            step_end: callable(watch, |it, _| it.end_step()),
+            ended_step: Cell::new(None),
+            processed_frame: Cell::new(engine.get_process_frames()),
+            engine,
         });
-        let mut unvisited = Vec::from_iter(app::root(&tree));
+        let mut unvisited = Vec::from_iter(root(&tree));
         while let Some(node) = unvisited.pop() {
-            unvisited.extend(descent::children(&node).rev());
-            journal.entered(node.instance_id_unchecked());
+            unvisited.extend(children(&node).rev());
+            let id = node.instance_id_unchecked();
+            watch.journal.entered(id, Default::default());
         }
-
-        cache.start_caching();
-        let connections = [
-            listen("node_added", &journal, Journal::entered),
-            listen("node_removed", &journal, move |journal, id| {
-                cache.evict(id);
-                journal.left(id);
-            }),
-            listen("node_renamed", &journal, Journal::renamed),
-        ];
-        for (signal, callable) in &connections {
+        for (signal, callable) in &watch.connections {
             tree.connect(*signal, callable);
         }
-        Self {
-            tree,
-            connections,
-            journal,
+        watch.join_deletion_queue();
+        Self(watch)
+    }
+}
+
+impl Watch {
+    fn entered(&self, id: InstanceId) {
+        self.journal.entered(id, self.timeline.note_entry(id));
+        // A call that was deferred very late has added it.
+        if self
+            .ended_step
+            .take()
+            .is_some_and(|it| Some(it) == self.step())
+        {
+            self.step_end.call_deferred(&[]);
+        }
+    }
+
+    fn left(&self, id: InstanceId) {
+        self.in_tree.remove(id);
+        self.journal.left(id, self.timeline.note_departure());
+    }
+
+    fn process(&self) {
+        self.processed_frame.set(self.engine.get_process_frames());
+    }
+
+    fn step(&self) -> Option<u64> {
+        let engine: &Engine = &self.engine;
+        let is_in_step = engine.is_in_physics_frame();
+        is_in_step.then(|| engine.get_physics_frames())
+    }
+
+    fn join_deletion_queue(self: &Rc<Self>) {
+        let watch = Rc::downgrade(self);
+        join_deletion_queue(&mut self.tree.clone(), move || {
+            watch.upgrade().inspect(|it| it.before_deletions());
+        });
+    }
+
+    fn before_deletions(&self) {
+        // The number goes up when a frame ends, and on quitting no other frame begins.
+        let is_in_frame = || self.processed_frame.get() == self.engine.get_process_frames();
+        if self.engine.is_in_physics_frame() || is_in_frame() {
+            self.timeline.enter(Phase::Deleting);
+            self.after_deletions.call_deferred(&[]);
+        } else {
+            (self.callbacks.quit)();
+        }
+    }
+
+    fn after_deletions(self: &Rc<Self>) {
+        self.join_deletion_queue();
+        if self.engine.is_in_physics_frame() {
+            self.timeline.enter(Phase::Running);
+            self.end_step();
+        } else {
+            self.timeline.enter(Phase::BeforeFirst);
+            self.has_applied.set(false);
+        }
+    }
+
+    fn end_step(&self) {
+        self.ended_step.set(self.step());
+        if self.has_applied.get() && !self.journal.is_empty() {
+            (self.callbacks.step_end)();
         }
     }
 }
 
-impl Drop for Watcher {
+impl Drop for Watch {
     fn drop(&mut self) {
+        self.in_tree.clear();
         if self.tree.is_instance_valid() {
             for (signal, callable) in &self.connections {
                 self.tree.disconnect(*signal, callable);
@@ -120,92 +164,20 @@ impl Drop for Watcher {
     }
 }
 
-fn listen(
-    signal: &'static str,
-    journal: &Rc<Journal>,
-    note: impl Fn(&Journal, InstanceId) + 'static,
-) -> (&'static str, Callable) {
-    let journal = journal.clone();
-    let callable = Callable::from_fn(signal, move |arguments| {
+fn on_node(watch: &Weak<Watch>, note: impl Fn(&Watch, InstanceId) + 'static) -> Callable {
+    callable(watch, move |watch, arguments| {
         // Not `object_id`, which panics if an earlier listener has freed the node.
-        if let [node] = arguments
-            && let Some(id) = node.object_id_unchecked()
-        {
-            note(&journal, id);
+        if let Some(id) = arguments.first().and_then(|it| it.object_id_unchecked()) {
+            note(watch, id);
         }
-    });
-    (signal, callable)
+    })
 }
 
-#[derive(Default)]
-pub(super) struct Journal {
-    changes: RefCell<Changes>,
-    liveness: Liveness,
-}
-
-impl Journal {
-    pub fn take(&self) -> Changes {
-        self.liveness.is_in_doubt.set(false);
-        take(&mut self.changes.borrow_mut())
-    }
-
-    pub fn take_newcomers(&self) -> Changes {
-        let mut changes = self.changes.borrow_mut();
-        changes.extract_if(.., |_, it| it.is_newcomer()).collect()
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.changes.borrow().is_empty()
-    }
-
-    /// Whether the node has entered or left the tree since the last [`take`](Self::take).
-    pub fn has_moved(&self, id: InstanceId) -> bool {
-        self.changes
-            .borrow()
-            .get(&id)
-            .is_some_and(Change::has_moved)
-    }
-
-    /// Tells that the node was mirrored ahead of its batch.
-    pub fn mark_known(&self, id: InstanceId) {
-        if let Some(change) = self.changes.borrow_mut().get_mut(&id) {
-            change.is_known = true;
+fn callable(watch: &Weak<Watch>, call: impl Fn(&Rc<Watch>, &[&Variant]) + 'static) -> Callable {
+    let watch = watch.clone();
+    Callable::from_fn("BevyApp", move |arguments| {
+        if let Some(watch) = watch.upgrade() {
+            call(&watch, arguments);
         }
-    }
-
-    /// Mirrored nodes that have left the tree, and have been freed since the last call.
-    pub fn take_freed(&self) -> Vec<InstanceId> {
-        let mut freed = Vec::new();
-        for (&id, change) in self.changes.borrow_mut().iter_mut() {
-            if change.is_known && change.has_moved() && !id.lookup_validity() {
-                (change.is_known, change.is_out) = (false, true);
-                freed.push(id);
-            }
-        }
-        freed
-    }
-
-    fn entered(&self, id: InstanceId) {
-        let mut changes = self.changes.borrow_mut();
-        if changes.len() == changes.capacity() {
-            // An app that is not processing must not hoard the nodes that came and went meanwhile.
-            changes.retain(|_, change| change.is_known || !change.is_out);
-            let kept = changes.len();
-            changes.reserve(kept);
-        }
-        let change = changes.entry(id).or_default();
-        change.is_out = false;
-        change.entries = change.entries.saturating_add(1);
-    }
-
-    fn left(&self, id: InstanceId) {
-        self.liveness.is_in_doubt.set(true);
-        let mut changes = self.changes.borrow_mut();
-        changes.entry(id).or_insert_with(Change::known).is_out = true;
-    }
-
-    fn renamed(&self, id: InstanceId) {
-        let mut changes = self.changes.borrow_mut();
-        changes.entry(id).or_insert_with(Change::known).was_renamed = true;
-    }
+    })
 }

@@ -83,7 +83,7 @@ fn mapping(class: &Ident, component: &Component, storage: Storage) -> TokenStrea
          }| {
             let convert = inbound(route, member.span());
             Some(match (storage, &route.sync) {
-                (Storage::Generated, Some(_)) => quote!(#convert(__class.#source.get().clone())),
+                (Storage::Generated, Some(_)) => quote!(#convert(__class.#source.get())),
                 _ => quote!(#convert(__class.#source.clone())),
             })
         },
@@ -114,9 +114,13 @@ fn live_field(
     let (span, path) = (direction.span, &component.path);
     let sync = respan(paths::feature("property_sync"), span);
     let property = match storage {
-        Storage::Generated => quote_spanned!(span=> |__class| __class.#source.slot()),
+        Storage::Generated => {
+            quote_spanned!(span=> #sync::mapping::Property::Generated(|__class| &__class.#source))
+        }
         Storage::HandWritten => {
-            quote_spanned!(span=> |__class| #sync::mapping::Slot::plain(&mut __class.#source))
+            quote_spanned! {span=>
+                #sync::mapping::Property::HandWritten(|__class| &__class.#source, |__class| &mut __class.#source)
+            }
         }
     };
     let (name, into) = (quote!(#member).to_string(), outbound(route, span));

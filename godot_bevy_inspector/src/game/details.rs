@@ -5,7 +5,7 @@ use std::any::TypeId;
 use bevy_ecs::{component::ComponentInfo, prelude::*, resource::IsResource};
 use bevy_reflect::{PartialReflect, ReflectRef};
 use bevy_transform::prelude::GlobalTransform;
-use godot_bevy_core::{Groups, node_class, report};
+use godot_bevy_core::{Groups, Mirrored, report};
 
 use super::{
     editing::{self, Refusal},
@@ -34,7 +34,7 @@ pub(super) fn of(world: &World, entity: Entity) -> Option<Details> {
     let name = listing::name(world, entity);
     Some(Details {
         entity: entity.to_bits(),
-        title: match node_class(world, entity) {
+        title: match Mirrored::class_of(world, entity) {
             Some(class) => format!("{name}: {class}, entity {entity}"),
             None => format!("{name}: entity {entity}"),
         },

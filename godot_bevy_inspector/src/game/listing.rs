@@ -5,7 +5,7 @@ use bevy_ecs::{
     system::SystemIdMarker,
 };
 use godot::prelude::*;
-use godot_bevy_core::{GodotChildOf, GodotChildren, GodotHost, GodotNodeHandle, node_class};
+use godot_bevy_core::{GodotChildOf, GodotChildren, GodotHost, GodotNodeHandle, Mirrored};
 
 use super::{search, text::clipped};
 use crate::protocol::{Folder, Key, PAGE, Row, View};
@@ -98,7 +98,7 @@ impl Listing<'_> {
 
         let child = |&entity: &Entity| {
             let world = self.world;
-            let class = node_class(world, entity).unwrap_or_default();
+            let class = Mirrored::class_of(world, entity).unwrap_or_default();
             let children = match key {
                 Key::Folder(Folder::Matches) => Vec::new(),
                 _ => children_of(world, entity),

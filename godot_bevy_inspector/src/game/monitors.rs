@@ -18,7 +18,7 @@ use super::{channel::Line, listing};
 /// Godot reads its monitors once a second.
 const PERIOD: Duration = Duration::from_millis(500);
 
-/// A non-send resource.
+/// The monitors that the app has added, and the totals from their last update.
 struct Monitors {
     section: String,
     values: HashMap<String, Rc<Cell<f64>>>,

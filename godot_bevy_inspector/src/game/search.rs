@@ -1,7 +1,7 @@
 //! Finds entities by name, class, component or id.
 
 use bevy_ecs::prelude::*;
-use godot_bevy_core::node_class;
+use godot_bevy_core::Mirrored;
 
 use super::listing::{component_name, entities};
 
@@ -21,7 +21,7 @@ pub(super) fn matches(world: &World, search: &str) -> Vec<Entity> {
             has_component
                 || id == Some((entity.index_u32(), entity.generation().to_bits()))
                 || world.get::<Name>(entity).is_some_and(|it| is_match(it))
-                || node_class(world, entity).is_some_and(is_match)
+                || Mirrored::class_of(world, entity).is_some_and(is_match)
         }));
     }
     found

@@ -1,12 +1,8 @@
 //! Sets a property by name. Godot would ignore an unknown one, and coerce or ignore a wrong type.
 
-use std::fmt;
-
 use godot::{classes::ClassDb, global::type_string, prelude::*};
-use godot_bevy_core::report;
 
 pub(super) struct Property {
-    node: Gd<Node>,
     name: StringName,
     /// For a name such as `modulate:a`.
     path: Option<NodePath>,
@@ -34,9 +30,8 @@ pub(super) enum PropertyError {
 }
 
 impl Property {
-    pub fn new(node: Gd<Node>, name: &str) -> Self {
+    pub fn new(name: &str) -> Self {
         Self {
-            node,
             name: name.into(),
             path: name.contains(':').then(|| name.into()),
             fitting: None,
@@ -44,27 +39,23 @@ impl Property {
         }
     }
 
-    pub fn is_alive(&self) -> bool {
-        self.node.is_instance_valid()
-    }
-
-    pub fn set(&mut self, value: &Variant) -> Result<(), PropertyError> {
+    pub fn set(&mut self, node: &mut Node, value: &Variant) -> Result<(), PropertyError> {
         let kind = value.get_type();
         if self.fitting != Some(kind) || kind == VariantType::OBJECT {
-            self.check(value)?;
+            self.check(node, value)?;
             self.fitting = Some(kind);
         }
         match &self.path {
-            Some(path) => self.node.set_indexed(path, value),
-            None => self.node.set(&self.name, value),
+            Some(path) => node.set_indexed(path, value),
+            None => node.set(&self.name, value),
         }
         Ok(())
     }
 
-    fn check(&mut self, value: &Variant) -> Result<(), PropertyError> {
+    fn check(&mut self, node: &Node, value: &Variant) -> Result<(), PropertyError> {
         let current = match &self.path {
-            Some(path) => self.node.get_indexed(path).get_type(),
-            None => self.node.get(&self.name).get_type(),
+            Some(path) => node.get_indexed(path).get_type(),
+            None => node.get(&self.name).get_type(),
         };
         let is_plain = ![VariantType::NIL, VariantType::OBJECT].contains(&current);
         if is_plain && converts(value.get_type(), current) {
@@ -77,7 +68,7 @@ impl Property {
                 classes: String::new(),
             };
             self.declared = self
-                .look_up()
+                .look_up(node)
                 .or((current != VariantType::NIL).then_some(as_it_is));
         }
         let given = match value.try_to::<Gd<Object>>() {
@@ -98,10 +89,10 @@ impl Property {
         }
     }
 
-    fn look_up(&self) -> Option<Declared> {
+    fn look_up(&self, node: &Node) -> Option<Declared> {
         let (name, properties) = (
             GString::from(&self.name).to_variant(),
-            self.node.get_property_list(),
+            node.get_property_list(),
         );
         let property = properties
             .iter_shared()
@@ -144,10 +135,4 @@ fn converts(from: VariantType, to: VariantType) -> bool {
 
 fn type_name(kind: VariantType) -> String {
     type_string(kind.ord().into()).to_string()
-}
-
-impl fmt::Display for Property {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "`{}` of {}", self.name, report::describe(&self.node))
-    }
 }

@@ -1,55 +1,20 @@
-//! An app's bindings, found by source when that changes and by node when that goes.
+//! An app's bindings. Each is kept with its node, and found by its source when that changes.
 
-use std::{cell::RefCell, mem::take, rc::Rc};
+use std::mem::take;
 
 use bevy_ecs::{
-    component::ComponentId, entity::EntityHashMap, entity_disabling::Disabled,
-    message::MessageCursor, prelude::*,
+    change_detection::Tick,
+    component::ComponentId,
+    entity::{EntityHashMap, EntityIndexSet},
+    prelude::*,
+    world::DeferredWorld,
 };
-use bevy_platform::{collections::HashMap, hash::FixedHasher};
+use bevy_platform::hash::FixedHasher;
 use godot::prelude::*;
-use godot_bevy_core::{GodotHost, GodotNodeHandle, Removals, SceneTreeMessage, report};
+use godot_bevy_core::{GodotHost, GodotNodeHandle, IncludeDisabled, NodeRow, NodeTable, report};
 use indexmap::IndexMap;
 
 use super::property::Property;
-
-pub(crate) fn write(world: &mut World) {
-    let state = &mut *world.non_send::<Bindings>().0.borrow_mut();
-    state.end_orphans(world);
-    // New bindings come first, so that one which is being replaced does not write again.
-    let started = state.start_requests(world);
-    let mut failed = Vec::new();
-    for watch in state
-        .watches
-        .values_mut()
-        .filter(|it| !it.by_source.is_empty())
-    {
-        (watch.for_each_changed)(world, &mut |source| {
-            for (key, binding) in watch.by_source.get_mut(&source).into_iter().flatten() {
-                if !binding.is_new && !binding.write(world, source) {
-                    failed.push(key.clone());
-                }
-            }
-        });
-    }
-    for key in started {
-        if let Some((source, binding)) = state.get_mut(&key)
-            && take(&mut binding.is_new)
-            && !binding.write(world, source)
-        {
-            failed.push(key);
-        }
-    }
-    failed.iter().for_each(|key| state.end(key));
-}
-
-pub(crate) fn catch_up(world: &mut World) {
-    world
-        .non_send::<Bindings>()
-        .0
-        .borrow_mut()
-        .end_orphans(world);
-}
 
 #[derive(Clone, Copy)]
 pub(super) enum Source {
@@ -68,186 +33,256 @@ pub(super) struct Request {
     pub value: Box<dyn Fn(EntityRef) -> Option<Variant>>,
 }
 
-/// A non-send resource.
-#[derive(Clone, Default)]
-pub(crate) struct Bindings(Rc<RefCell<State>>);
-
-/// A node, and the name of its property.
-type Key = (InstanceId, Rc<str>);
-
+/// The requests for bindings, and which entities' nodes are bound to each source.
 #[derive(Default)]
-struct State {
-    requests: Vec<Request>,
+pub(crate) struct Bindings {
+    pub(super) requests: Vec<Request>,
     watches: IndexMap<ComponentId, Watch, FixedHasher>,
-    /// For each bound property of a node, where its binding is.
-    by_node: HashMap<InstanceId, Vec<(Rc<str>, ComponentId, Entity)>>,
-    messages: MessageCursor<SceneTreeMessage>,
+    removed_sources: Vec<(ComponentId, Entity)>,
 }
 
 /// The bindings to one type of component.
 struct Watch {
     for_each_changed: Box<dyn FnMut(&World, &mut dyn FnMut(Entity))>,
-    removals: Removals,
-    by_source: EntityHashMap<IndexMap<Key, Binding, FixedHasher>>,
+    targets: EntityHashMap<EntityIndexSet>,
 }
+
+/// The bindings of one node.
+#[derive(Default)]
+pub(crate) struct BoundProperties(Vec<Binding>);
 
 struct Binding {
-    target: (Entity, GodotNodeHandle),
+    request: Request,
+    source: Entity,
+    node: InstanceId,
     property: Property,
-    source_name: &'static str,
-    value: Box<dyn Fn(EntityRef) -> Option<Variant>>,
-    is_new: bool,
+    /// When the source had last changed, as of the last write.
+    written: Option<Tick>,
 }
 
-impl Bindings {
-    pub(super) fn watch<C: Component>(&self, world: &mut World) -> ComponentId {
-        let component = world.register_component::<C>();
-        self.0
-            .borrow_mut()
-            .watches
-            .entry(component)
-            .or_insert_with(|| {
-                let mut changed = world.query_filtered::<Entity, (Changed<C>, Allow<Disabled>)>();
-                Watch {
-                    for_each_changed: Box::new(move |world, visit| {
-                        changed.iter(world).for_each(visit);
-                    }),
-                    removals: Removals::default(),
-                    by_source: EntityHashMap::default(),
+pub(crate) fn write(world: &mut World) {
+    end_orphans(world);
+    // New bindings come first, so that one which is being replaced does not write again.
+    let mut targets = start_requests(world);
+    let mut watches = take(&mut world.non_send_mut::<Bindings>().watches);
+    for watch in watches.values_mut().filter(|it| !it.targets.is_empty()) {
+        (watch.for_each_changed)(world, &mut |source| {
+            targets.extend(watch.targets.get(&source).into_iter().flatten());
+        });
+    }
+    world.non_send_mut::<Bindings>().watches = watches;
+    write_targets(&mut world.into(), targets);
+}
+
+/// Ends the bindings whose source was removed.
+pub(crate) fn end_orphans(world: &mut World) {
+    for (component, source) in take(&mut world.non_send_mut::<Bindings>().removed_sources) {
+        // `World::resource_scope` removes its resource, but puts it back.
+        if world.get_by_id(source, component).is_some() {
+            continue;
+        }
+        NodeTable::<BoundProperties>::scope(&mut world.into(), |table, world| {
+            for target in targets(world, component, source) {
+                if let Some((row, _)) = table.get_mut(target) {
+                    row.end_all(world, |it| it.is_fed_by(component, source));
                 }
-            });
-        component
-    }
-
-    pub(super) fn request(&self, request: Request) {
-        self.0.borrow_mut().requests.push(request);
+            }
+        });
     }
 }
 
-impl State {
-    fn start_requests(&mut self, world: &World) -> Vec<Key> {
-        let mut started = Vec::new();
-        for request in take(&mut self.requests) {
-            let source = match request.source {
-                Source::Entity(entity) => Some(entity),
-                Source::Resource => world.resource_entities().get(request.component),
-            };
-            let source = source.map(|it| world.get_entity(it)).transpose();
-            let (Ok(target), Ok(source), true) = (
-                world.get_entity(request.target),
+fn write_targets(world: &mut DeferredWorld, targets: Vec<Entity>) {
+    if targets.is_empty() {
+        return;
+    }
+    NodeTable::<BoundProperties>::scope(world, |table, world| {
+        for target in targets {
+            let mut position = 0;
+            // A setter may free the node, so the table is asked again for each.
+            while let Some((row, node)) = table.get_mut(target)
+                && let Some(binding) = row.0.get_mut(position)
+            {
+                match binding.write(node, world) {
+                    true => position += 1,
+                    false => row.end(position, world),
+                }
+            }
+        }
+    });
+}
+
+/// Follows the changes and the removals of `C` from now on.
+pub(super) fn watch<C: Component>(world: &mut World) -> ComponentId {
+    let component = world.register_component::<C>();
+    if world
+        .non_send::<Bindings>()
+        .watches
+        .contains_key(&component)
+    {
+        return component;
+    }
+    let mut changed = world.query_filtered::<Entity, (Changed<C>, IncludeDisabled)>();
+    let watch = Watch {
+        for_each_changed: Box::new(move |world, visit| changed.iter(world).for_each(visit)),
+        targets: EntityHashMap::default(),
+    };
+    world
+        .non_send_mut::<Bindings>()
+        .watches
+        .insert(component, watch);
+    // A despawned source shows its last value.
+    world.add_observer(move |source: On<Despawn, C>, mut world: DeferredWorld| {
+        let targets = targets(&world, component, source.entity);
+        write_targets(&mut world, targets);
+    });
+    world.add_observer(
+        move |source: On<Remove, C>, mut bindings: NonSendMut<Bindings>| {
+            if bindings.watches[&component]
+                .targets
+                .contains_key(&source.entity)
+            {
+                bindings.removed_sources.push((component, source.entity));
+            }
+        },
+    );
+    component
+}
+
+fn targets(world: &World, component: ComponentId, source: Entity) -> Vec<Entity> {
+    let watch = &world.non_send::<Bindings>().watches[&component];
+    watch
+        .targets
+        .get(&source)
+        .into_iter()
+        .flatten()
+        .copied()
+        .collect()
+}
+
+/// Returns the entities that have a new binding.
+fn start_requests(world: &mut World) -> Vec<Entity> {
+    let mut started = Vec::new();
+    for request in take(&mut world.non_send_mut::<Bindings>().requests) {
+        let source = match request.source {
+            Source::Entity(entity) => Some(entity),
+            Source::Resource => world.resource_entities().get(request.component),
+        };
+        let source = source.map(|it| world.get_entity(it)).transpose();
+        let (Ok(target), Ok(source), true) = (
+            world.get_entity(request.target),
+            source,
+            world.contains_non_send::<GodotHost>(),
+        ) else {
+            continue;
+        };
+        let source = source.filter(|it| it.contains_id(request.component));
+        match target.get::<GodotNodeHandle>().zip(source) {
+            Some((node, source)) => {
+                started.push(request.target);
+                start(node.instance_id(), source.id(), request, world);
+            }
+            None => world.non_send_mut::<Bindings>().requests.push(request),
+        }
+    }
+    started
+}
+
+fn start(id: InstanceId, source: Entity, request: Request, world: &mut World) {
+    let (target, component) = (request.target, request.component);
+    NodeTable::open(world, target, |_| BoundProperties::default());
+    NodeTable::<BoundProperties>::scope(&mut world.into(), |table, world| {
+        if let Some((row, _)) = table.get_mut(target) {
+            row.end_all(world, |it| it.request.property == request.property);
+            row.0.push(Binding {
+                property: Property::new(&request.property),
+                request,
                 source,
-                world.contains_non_send::<GodotHost>(),
-            ) else {
-                continue;
-            };
-            let source = source.filter(|it| it.contains_id(request.component));
-            match (target.get::<GodotNodeHandle>(), source) {
-                (Some(node), Some(source)) => {
-                    started.extend(self.start(request, *node, source.id()));
-                }
-                _ => self.requests.push(request),
-            }
+                node: id,
+                written: None,
+            });
+            let watch = &mut world.non_send_mut::<Bindings>().into_inner().watches[&component];
+            watch.targets.entry(source).or_default().insert(target);
         }
-        started
-    }
+    });
+}
 
-    fn start(&mut self, request: Request, node: GodotNodeHandle, source: Entity) -> Option<Key> {
-        let key: Key = (node.instance_id(), request.property.into());
-        let binding = Binding {
-            target: (request.target, node),
-            property: Property::new(Gd::try_from_instance_id(key.0).ok()?, &key.1),
-            source_name: request.source_name,
-            value: request.value,
-            is_new: true,
-        };
-        self.end(&key);
-        self.by_node
-            .entry(key.0)
-            .or_default()
-            .push((key.1.clone(), request.component, source));
-        let by_source = &mut self.watches[&request.component].by_source;
-        by_source
-            .entry(source)
-            .or_default()
-            .insert(key.clone(), binding);
-        Some(key)
-    }
-
-    fn get_mut(&mut self, key: &Key) -> Option<(Entity, &mut Binding)> {
-        let (_, component, source) = self.by_node.get(&key.0)?.iter().find(|it| it.0 == key.1)?;
-        let binding = self.watches[component]
-            .by_source
-            .get_mut(source)?
-            .get_mut(key)?;
-        Some((*source, binding))
-    }
-
-    fn end(&mut self, key: &Key) {
-        let Some(properties) = self.by_node.get_mut(&key.0) else {
-            return;
-        };
-        for (_, component, source) in properties.extract_if(.., |it| it.0 == key.1) {
-            let by_source = &mut self.watches[&component].by_source;
-            if let Some(bindings) = by_source.get_mut(&source) {
-                bindings.swap_remove(key);
-                if bindings.is_empty() {
-                    by_source.remove(&source);
-                }
-            }
-        }
-        if properties.is_empty() {
-            self.by_node.remove(&key.0);
+impl BoundProperties {
+    fn end_all(&mut self, world: &mut DeferredWorld, is_ended: impl Fn(&Binding) -> bool) {
+        while let Some(position) = self.0.iter().position(&is_ended) {
+            self.end(position, world);
         }
     }
 
-    /// Ends the bindings whose node or source has gone.
-    fn end_orphans(&mut self, world: &World) {
-        let mut orphans = Vec::new();
-        let messages = world.resource::<Messages<SceneTreeMessage>>();
-        if self.by_node.is_empty() {
-            return self.messages.clear(messages);
-        }
-        for message in self.messages.read(messages) {
-            if let SceneTreeMessage::Removed { node, .. } = message {
-                let properties = self.by_node.get(&node.instance_id()).into_iter().flatten();
-                orphans.extend(properties.map(|it| (node.instance_id(), it.0.clone())));
+    fn end(&mut self, position: usize, world: &mut DeferredWorld) {
+        let Binding {
+            request, source, ..
+        } = self.0.remove(position);
+        let watch = &mut world.non_send_mut::<Bindings>().into_inner().watches[&request.component];
+        if !self
+            .0
+            .iter()
+            .any(|it| it.is_fed_by(request.component, source))
+            && let Some(targets) = watch.targets.get_mut(&source)
+        {
+            targets.swap_remove(&request.target);
+            if targets.is_empty() {
+                watch.targets.remove(&source);
             }
         }
-        for (&component, watch) in &mut self.watches {
-            for source in watch.removals.read(world, Some(component)) {
-                // `World::resource_scope` removes its resource, but puts it back.
-                if let Some(bindings) = watch.by_source.get(&source)
-                    && world.get_by_id(source, component).is_none()
-                {
-                    orphans.extend(bindings.keys().cloned());
-                }
-            }
+    }
+}
+
+impl NodeRow for BoundProperties {
+    type Class = Node;
+
+    fn write(&mut self, node: &mut Node, _: Entity, world: &mut DeferredWorld) {
+        for binding in &mut self.0 {
+            binding.write(node, world);
         }
-        orphans.iter().for_each(|key| self.end(key));
+    }
+
+    fn close(mut self, _: Entity, world: &mut DeferredWorld) {
+        self.end_all(world, |_| true);
     }
 }
 
 impl Binding {
-    /// Returns whether the binding goes on.
-    fn write(&mut self, world: &World, source: Entity) -> bool {
-        // No message tells when an entity gives up a node that was never mirrored.
-        if world.get(self.target.0) != Some(&self.target.1) {
-            return false;
-        }
-        let source = world.entity(source);
-        let (property, name) = (&self.property, self.source_name);
-        let culprit = || format!("the function that binds {property} to `{name}`");
-        let Some(value) = report::guard(culprit, || (self.value)(source)).flatten() else {
+    fn is_fed_by(&self, component: ComponentId, source: Entity) -> bool {
+        (self.request.component, self.source) == (component, source)
+    }
+
+    /// Writes if the source has changed. Returns whether the binding goes on.
+    fn write(&mut self, node: &mut Node, world: &World) -> bool {
+        let Ok(source) = world.get_entity(self.source) else {
             return true;
         };
-        if !self.property.is_alive() {
-            return false;
+        let changed = source
+            .get_change_ticks_by_id(self.request.component)
+            .map(|it| it.changed);
+        if changed.is_none() || changed == self.written {
+            return true;
         }
-        let written = self.property.set(&value);
+        // The system that is running may change it again within its tick.
+        self.written = changed.filter(|&it| it != world.read_change_tick());
+        let (request, name) = (&self.request, self.request.source_name);
+        let place = || {
+            format!(
+                "`{}` of {}",
+                request.property,
+                report::describe_id(self.node)
+            )
+        };
+        let culprit = || format!("the function that binds {} to `{name}`", place());
+        let value = report::guard(culprit, || (request.value)(source)).flatten();
+        // That function, or the setter of another binding, may have freed the node.
+        let Some(value) = value.filter(|_| self.node.lookup_validity()) else {
+            return true;
+        };
+        let written = self.property.set(node, &value);
         if let Err(error) = &written {
             report::error(format_args!(
                 "{} cannot be bound to `{name}`: {error}",
-                self.property
+                place()
             ));
         }
         written.is_ok()

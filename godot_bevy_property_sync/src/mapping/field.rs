@@ -1,12 +1,13 @@
 //! Applies the [rule](crate::rule) to the live fields of one component on one node.
 
-use std::{any::type_name, sync::Arc};
+use std::any::type_name;
 
-use bevy_ecs::{component::Mutable, prelude::*};
+use bevy_ecs::{component::Mutable, prelude::*, world::DeferredWorld};
+use crossbeam_channel::Sender;
 use godot::prelude::*;
 use godot_bevy_core::{mapping::RustNode, report};
 
-use super::live::{Inbox, Slot};
+use super::live::{Live, Subscription};
 use crate::rule::{Import, Snapshot};
 
 /// A value that is wholly its own, so that a copy of it can show a later change.
@@ -30,27 +31,34 @@ impl<T: Clone + PartialEq + Send + 'static> LiveValue for T {}
     note = "use `sync = to_godot`, or remove `#[component(immutable)]`"
 )]
 pub trait Importable<C> {
-    fn get_mut(world: &mut World, entity: Entity) -> Option<Mut<'_, C>>;
+    fn get_mut<'w>(world: &'w mut DeferredWorld, entity: Entity) -> Option<Mut<'w, C>>;
 }
 
 #[diagnostic::do_not_recommend]
 impl<C: Component<Mutability = Mutable>> Importable<C> for Mutable {
-    fn get_mut(world: &mut World, entity: Entity) -> Option<Mut<'_, C>> {
+    fn get_mut<'w>(world: &'w mut DeferredWorld, entity: Entity) -> Option<Mut<'w, C>> {
         world.get_mut(entity)
     }
+}
+
+/// Where a class stores a live property.
+pub enum Property<Class, G> {
+    Generated(fn(&Class) -> &Live<G>),
+    /// It reports nothing, and reaching it takes a bind.
+    HandWritten(fn(&Class) -> &G, fn(&mut Class) -> &mut G),
 }
 
 /// One live field: `G` is its type in the class, and `B` its type in the component `C`.
 pub struct Field<Class, C, G, B> {
     name: &'static str,
-    property: fn(&mut Class) -> Slot<'_, G>,
+    property: Property<Class, G>,
     get: fn(&C) -> &B,
     into: fn(B) -> G,
     inbound: Option<Inbound<C, G, B>>,
 }
 
 struct Inbound<C, G, B> {
-    component: fn(&mut World, Entity) -> Option<Mut<'_, C>>,
+    component: for<'w> fn(&'w mut DeferredWorld, Entity) -> Option<Mut<'w, C>>,
     get_mut: fn(&mut C) -> &mut B,
     with: fn(G) -> B,
 }
@@ -58,7 +66,7 @@ struct Inbound<C, G, B> {
 impl<Class, C: Component, G, B> Field<Class, C, G, B> {
     pub fn to_godot(
         name: &'static str,
-        property: fn(&mut Class) -> Slot<'_, G>,
+        property: Property<Class, G>,
         get: fn(&C) -> &B,
         into: fn(B) -> G,
     ) -> Self
@@ -89,15 +97,15 @@ impl<Class, C: Component, G, B> Field<Class, C, G, B> {
 }
 
 /// The node and entity whose fields are being synced.
-pub struct Pair<'a> {
+#[derive(Clone, Copy)]
+pub struct Pair {
     pub entity: Entity,
     pub node: InstanceId,
-    pub inbox: &'a Arc<Inbox>,
 }
 
-impl Pair<'_> {
+impl Pair {
     #[cold]
-    fn blame<C>(&self, converter: &str, field: &str) -> String {
+    fn blame<C>(self, converter: &str, field: &str) -> String {
         let node = report::describe_id(self.node);
         format!(
             "the `{converter}` converter of `{}.{field}` on {node}",
@@ -106,38 +114,86 @@ impl Pair<'_> {
     }
 }
 
+/// What a row keeps for one field.
+pub struct State<B, G> {
+    snapshot: Snapshot<B, G>,
+    /// Only in a generated class.
+    subscription: Option<Subscription<G>>,
+}
+
+impl<B, G> Default for State<B, G> {
+    fn default() -> Self {
+        Self {
+            snapshot: Snapshot::default(),
+            subscription: None,
+        }
+    }
+}
+
+impl<Class, G: Clone> Property<Class, G> {
+    #[inline]
+    fn get(&self, subscription: &Option<Subscription<G>>, class: Option<&Class>) -> G {
+        match (self, subscription, class) {
+            (_, Some(subscription), _) => subscription.get(),
+            (Self::HandWritten(get, _), _, Some(class)) => get(class).clone(),
+            _ => unreachable!("a row connects to a generated class, and binds a hand-written one"),
+        }
+    }
+}
+
 /// A list of fields: `(first, (second, ()))`. The default bodies are those of the empty list.
+///
+/// The methods get the class only if it is hand-written.
 pub trait Fields<Class, C>: 'static {
     /// By default, Bevy's values win.
-    type Snapshots: Default;
+    type States: Default;
 
-    fn seed(&self, _: &mut Class, _: &C) -> Self::Snapshots {
-        Default::default()
-    }
-
-    /// Asks the two-way fields to report their next edit, and returns whether one cannot.
-    fn arm(&self, _: &mut Class, _: &Pair) -> bool {
+    fn is_hand_written(&self) -> bool {
         false
     }
 
-    fn has_godot_edit(&self, _: &Self::Snapshots, _: &mut Class) -> bool {
+    fn has_two_way(&self) -> bool {
         false
     }
 
-    fn has_bevy_edit(&self, _: &Self::Snapshots, _: &C) -> bool {
+    /// Subscribes to the properties. The two sides agree if the component was built from the node.
+    fn connect(
+        &self,
+        _: &mut Self::States,
+        _: &Class,
+        _: Option<&C>,
+        _: &Sender<Entity>,
+        _: Entity,
+    ) {
+    }
+
+    fn forget_snapshots(_: &mut Self::States) {}
+
+    /// Polls a hand-written class.
+    fn has_godot_edit(&self, _: &Self::States, _: &Class) -> bool {
+        false
+    }
+
+    fn has_bevy_edit(&self, _: &Self::States, _: &C) -> bool {
         false
     }
 
     /// Returns whether an edit of Bevy's blocked one of Godot's.
-    fn import(&self, _: &mut Self::Snapshots, _: &mut Class, _: &mut World, _: &Pair) -> bool {
+    fn import(
+        &self,
+        _: &mut Self::States,
+        _: Option<&Class>,
+        _: &mut DeferredWorld,
+        _: Pair,
+    ) -> bool {
         false
     }
 
-    fn publish(&self, _: &mut Self::Snapshots, _: &mut Class, _: &C, _: &Pair) {}
+    fn publish(&self, _: &mut Self::States, _: Option<&mut Class>, _: &C, _: Pair) {}
 }
 
 impl<Class, C> Fields<Class, C> for () {
-    type Snapshots = ();
+    type States = ();
 }
 
 impl<Class, C, G, B, Rest> Fields<Class, C> for (Field<Class, C, G, B>, Rest)
@@ -148,95 +204,110 @@ where
     B: Clone + PartialEq + 'static,
     Rest: Fields<Class, C>,
 {
-    type Snapshots = (Snapshot<B, G>, Rest::Snapshots);
+    type States = (State<B, G>, Rest::States);
 
-    fn seed(&self, class: &mut Class, component: &C) -> Self::Snapshots {
+    #[inline]
+    fn is_hand_written(&self) -> bool {
+        matches!(self.0.property, Property::HandWritten(..))
+    }
+
+    fn has_two_way(&self) -> bool {
+        self.0.inbound.is_some() || self.1.has_two_way()
+    }
+
+    fn connect(
+        &self,
+        (state, others): &mut Self::States,
+        class: &Class,
+        built: Option<&C>,
+        inbox: &Sender<Entity>,
+        entity: Entity,
+    ) {
         let (field, rest) = self;
-        let snapshot = Snapshot::agreed((field.get)(component), (field.property)(class).value);
-        (snapshot, rest.seed(class, component))
+        if let (Property::Generated(live), None) = (&field.property, &state.subscription) {
+            let inbox = field.inbound.as_ref().map(|_| inbox);
+            state.subscription = Some(live(class).subscribe(inbox, entity));
+        }
+        if let Some(component) = built {
+            let godot = field.property.get(&state.subscription, Some(class));
+            state.snapshot = Snapshot::agreed((field.get)(component), &godot);
+        }
+        rest.connect(others, class, built, inbox, entity);
+    }
+
+    fn forget_snapshots((state, others): &mut Self::States) {
+        state.snapshot = Snapshot::default();
+        Rest::forget_snapshots(others);
     }
 
     #[inline]
-    fn arm(&self, class: &mut Class, pair: &Pair) -> bool {
+    fn has_godot_edit(&self, (state, others): &Self::States, class: &Class) -> bool {
         let (field, rest) = self;
-        let is_silent = field.inbound.is_some() && {
-            let watchers = (field.property)(class).watchers;
-            watchers.map(|it| it.arm(pair.inbox, pair.entity)).is_none()
+        let has_edit = match (&field.property, &field.inbound) {
+            (Property::HandWritten(get, _), Some(_)) => state.snapshot.has_godot_edit(get(class)),
+            _ => false,
         };
-        is_silent | rest.arm(class, pair)
+        has_edit || rest.has_godot_edit(others, class)
     }
 
     #[inline]
-    fn has_godot_edit(&self, snapshots: &Self::Snapshots, class: &mut Class) -> bool {
+    fn has_bevy_edit(&self, (state, others): &Self::States, component: &C) -> bool {
         let (field, rest) = self;
-        (field.inbound.is_some() && snapshots.0.has_godot_edit((field.property)(class).value))
-            || rest.has_godot_edit(&snapshots.1, class)
-    }
-
-    #[inline]
-    fn has_bevy_edit(&self, snapshots: &Self::Snapshots, component: &C) -> bool {
-        let (field, rest) = self;
-        snapshots.0.has_bevy_edit((field.get)(component))
-            || rest.has_bevy_edit(&snapshots.1, component)
+        state.snapshot.has_bevy_edit((field.get)(component))
+            || rest.has_bevy_edit(others, component)
     }
 
     #[inline]
     fn import(
         &self,
-        snapshots: &mut Self::Snapshots,
-        class: &mut Class,
-        world: &mut World,
-        pair: &Pair,
+        (state, others): &mut Self::States,
+        class: Option<&Class>,
+        world: &mut DeferredWorld,
+        pair: Pair,
     ) -> bool {
         let (field, rest) = self;
         let mut is_blocked = false;
+        // The property comes first, because reading it has its next edit reported.
         if let Some(inbound) = &field.inbound
+            && let godot = field.property.get(&state.subscription, class)
             && let Some(mut component) = (inbound.component)(world, pair.entity)
         {
-            let convert = |raw| {
-                report::guard(
-                    || pair.blame::<C>("with", field.name),
-                    || (inbound.with)(raw),
-                )
-            };
-            match snapshots.0.import(
-                (field.get)(&component),
-                (field.property)(class).value,
-                convert,
-            ) {
+            let culprit = || pair.blame::<C>("with", field.name);
+            let convert = |raw| report::guard(culprit, || (inbound.with)(raw));
+            match state
+                .snapshot
+                .import((field.get)(&component), &godot, convert)
+            {
                 Import::Nothing => {}
                 Import::Blocked => is_blocked = true,
                 Import::Value(value) => *(inbound.get_mut)(&mut component) = value,
             }
         }
-        is_blocked | rest.import(&mut snapshots.1, class, world, pair)
+        is_blocked | rest.import(others, class, world, pair)
     }
 
     #[inline]
     fn publish(
         &self,
-        snapshots: &mut Self::Snapshots,
-        class: &mut Class,
+        (state, others): &mut Self::States,
+        mut class: Option<&mut Class>,
         component: &C,
-        pair: &Pair,
+        pair: Pair,
     ) {
         let (field, rest) = self;
-        let slot = (field.property)(class);
-        let convert = |value| {
-            report::guard(
-                || pair.blame::<C>("into", field.name),
-                || (field.into)(value),
-            )
-        };
-        if let Some(raw) = snapshots
-            .0
-            .publish((field.get)(component), slot.value, convert)
+        let culprit = || pair.blame::<C>("into", field.name);
+        let convert = |value| report::guard(culprit, || (field.into)(value));
+        let godot = || field.property.get(&state.subscription, class.as_deref());
+        if let Some(raw) = state
+            .snapshot
+            .publish((field.get)(component), godot, convert)
         {
-            *slot.value = raw;
-            if let Some(watchers) = slot.watchers {
-                watchers.notify(Some(pair.inbox));
+            match (&state.subscription, &field.property, class.as_deref_mut()) {
+                (Some(subscription), ..) => subscription.set(raw),
+                (_, Property::HandWritten(_, get_mut), Some(class)) => *get_mut(class) = raw,
+                _ => {}
             }
         }
-        rest.publish(&mut snapshots.1, class, component, pair);
+        rest.publish(others, class, component, pair);
     }
 }

@@ -1,46 +1,111 @@
 //! A property of a generated class, which reports its own changes.
+//!
+//! The node shares the value with the apps that sync it, so that they need no bind on the node.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::Arc;
 
 use bevy_ecs::prelude::*;
+use crossbeam_channel::Sender;
 use godot::{
     meta::{GodotConvert, shape::GodotShape},
     register::property::{Export, Var},
 };
+use parking_lot::Mutex;
 use smallvec::SmallVec;
 
-/// The entities whose nodes were edited. Setters may run on a script's thread.
-#[derive(Default)]
-pub struct Inbox(Mutex<Vec<Entity>>);
+/// Setters may run on a script's thread.
+pub struct Live<T>(Arc<Mutex<Shared<T>>>);
 
-impl Inbox {
-    pub fn lock(&self) -> MutexGuard<'_, Vec<Entity>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-pub struct Live<T> {
+struct Shared<T> {
     value: T,
-    watchers: Watchers,
+    /// One for each app that imports the value.
+    watchers: SmallVec<[Watcher; 1]>,
+    last_watcher: u32,
 }
 
-impl<T> Live<T> {
+struct Watcher {
+    id: u32,
+    inbox: Sender<Entity>,
+    entity: Entity,
+    /// Cleared by a report, so that an inbox gets at most one until it has looked.
+    is_armed: bool,
+}
+
+impl<T> Shared<T> {
+    /// Reports an edit to all but its `author`.
+    #[inline]
+    fn notify(&mut self, author: Option<u32>) {
+        for watcher in self.watchers.iter_mut().filter(|it| Some(it.id) != author) {
+            if std::mem::take(&mut watcher.is_armed) {
+                // The app may be ending.
+                let _ = watcher.inbox.send(watcher.entity);
+            }
+        }
+    }
+}
+
+impl<T: Clone> Live<T> {
     pub fn new(value: T) -> Self {
-        Self {
+        Self(Arc::new(Mutex::new(Shared {
             value,
-            watchers: Watchers::default(),
-        }
+            watchers: SmallVec::new(),
+            last_watcher: 0,
+        })))
     }
 
-    pub fn get(&self) -> &T {
-        &self.value
+    pub fn get(&self) -> T {
+        self.0.lock().value.clone()
     }
 
-    pub fn slot(&mut self) -> Slot<'_, T> {
-        Slot {
-            value: &mut self.value,
-            watchers: Some(&mut self.watchers),
+    /// With an `inbox`, the next edit sends it `entity`.
+    pub(super) fn subscribe(
+        &self,
+        inbox: Option<&Sender<Entity>>,
+        entity: Entity,
+    ) -> Subscription<T> {
+        let mut shared = self.0.lock();
+        shared.last_watcher = shared.last_watcher.wrapping_add(1);
+        let id = shared.last_watcher;
+        shared.watchers.extend(inbox.map(|inbox| Watcher {
+            id,
+            inbox: inbox.clone(),
+            entity,
+            is_armed: true,
+        }));
+        Subscription {
+            shared: self.0.clone(),
+            id,
         }
+    }
+}
+
+/// One app's access to a [`Live`] value.
+pub struct Subscription<T> {
+    shared: Arc<Mutex<Shared<T>>>,
+    id: u32,
+}
+
+impl<T: Clone> Subscription<T> {
+    /// Also has the next edit reported.
+    #[inline]
+    pub(super) fn get(&self) -> T {
+        let mut shared = self.shared.lock();
+        let own = shared.watchers.iter_mut().filter(|it| it.id == self.id);
+        own.for_each(|it| it.is_armed = true);
+        shared.value.clone()
+    }
+
+    #[inline]
+    pub(super) fn set(&self, value: T) {
+        let mut shared = self.shared.lock();
+        shared.value = value;
+        shared.notify(Some(self.id));
+    }
+}
+
+impl<T> Drop for Subscription<T> {
+    fn drop(&mut self) {
+        self.shared.lock().watchers.retain(|it| it.id != self.id);
     }
 }
 
@@ -56,86 +121,24 @@ impl<T: Var> Var for Live<T> {
     type PubType = T::PubType;
 
     fn var_get(field: &Self) -> T::Via {
-        T::var_get(&field.value)
+        T::var_get(&field.0.lock().value)
     }
 
     fn var_set(field: &mut Self, value: T::Via) {
-        T::var_set(&mut field.value, value);
-        field.watchers.notify(None);
+        let mut shared = field.0.lock();
+        T::var_set(&mut shared.value, value);
+        shared.notify(None);
     }
 
     fn var_pub_get(field: &Self) -> T::PubType {
-        T::var_pub_get(&field.value)
+        T::var_pub_get(&field.0.lock().value)
     }
 
     fn var_pub_set(field: &mut Self, value: T::PubType) {
-        T::var_pub_set(&mut field.value, value);
-        field.watchers.notify(None);
+        let mut shared = field.0.lock();
+        T::var_pub_set(&mut shared.value, value);
+        shared.notify(None);
     }
 }
 
 impl<T: Export> Export for Live<T> {}
-
-/// Where a node stores a live property.
-pub struct Slot<'a, T> {
-    pub(super) value: &'a mut T,
-    /// `None` in a hand-written class.
-    pub(super) watchers: Option<&'a mut Watchers>,
-}
-
-impl<'a, T> Slot<'a, T> {
-    pub fn plain(value: &'a mut T) -> Self {
-        Self {
-            value,
-            watchers: None,
-        }
-    }
-}
-
-/// One for each app that mirrors the node.
-#[derive(Default)]
-pub(super) struct Watchers(SmallVec<[Watcher; 1]>);
-
-struct Watcher {
-    inbox: Weak<Inbox>,
-    entity: Entity,
-    /// Cleared by a report, so that an inbox gets at most one until it has looked. A watcher whose
-    /// entity has gone is thus silent without being removed.
-    is_armed: bool,
-}
-
-impl Watchers {
-    /// Has the next edit reported to `inbox`.
-    #[inline]
-    pub fn arm(&mut self, inbox: &Arc<Inbox>, entity: Entity) {
-        if let Some(watcher) = self.0.iter_mut().find(|it| it.reports_to(inbox)) {
-            (watcher.entity, watcher.is_armed) = (entity, true);
-            return;
-        }
-        self.0.retain(|watcher| watcher.inbox.strong_count() > 0);
-        self.0.push(Watcher {
-            inbox: Arc::downgrade(inbox),
-            entity,
-            is_armed: true,
-        });
-    }
-
-    /// Reports an edit to all but its `author`.
-    #[inline]
-    pub fn notify(&mut self, author: Option<&Arc<Inbox>>) {
-        for watcher in &mut self.0 {
-            if watcher.is_armed && !author.is_some_and(|author| watcher.reports_to(author)) {
-                watcher.is_armed = false;
-                if let Some(inbox) = watcher.inbox.upgrade() {
-                    inbox.lock().push(watcher.entity);
-                }
-            }
-        }
-    }
-}
-
-impl Watcher {
-    fn reports_to(&self, inbox: &Arc<Inbox>) -> bool {
-        std::ptr::eq(self.inbox.as_ptr(), Arc::as_ptr(inbox))
-    }
-}

@@ -115,6 +115,41 @@ async fn only_a_new_instance_brings_consumed_carriers_back(test: TestContext) {
         (test.component(&used), test.component(&fresh)),
         (None::<Armor>, Some(Armor(3)))
     );
+    test.expect_log(&[
+        "WARNING",
+        "/root/Test/Soldier",
+        "Armor",
+        "Instantiate its scene again",
+    ]);
+
+    // One warning for each scene.
+    detach(&fresh);
+    test.frame().await;
+    test.add(fresh);
+    test.frames(2).await;
+}
+
+#[godot_test]
+async fn a_pooled_node_that_gets_its_component_again_gives_no_warning(test: TestContext) {
+    let nodes = [test.add(node("Refilled")), test.add(node("Protected"))];
+    nodes.iter().for_each(|it| _ = under(it, plate(1)));
+    test.frames(2).await;
+    let protected = test.entity(&nodes[1]).unwrap();
+    test.insert(&nodes[1], ProtectedNodeEntity);
+    nodes.iter().for_each(detach);
+    test.frames(2).await;
+    under(&nodes[0], plate(2));
+    test.world(|world| {
+        _ = world
+            .entity_mut(protected)
+            .insert(GodotNodeHandle::new(&nodes[1]))
+    });
+    let nodes = nodes.map(|it| test.add(it));
+    test.frames(2).await;
+    assert_eq!(
+        nodes.map(|it| test.component(&it)),
+        [Some(Armor(2)), Some(Armor(1))]
+    );
 }
 
 #[godot_test]

@@ -244,13 +244,20 @@ async fn mirroring_new_nodes_early_leaves_a_pooled_node_its_entity(test: TestCon
     let mut stored = under(&shelf, node("Stored"));
     test.frame().await;
     let entity = test.entity(&pooled).unwrap();
+    let seen = Trace::new();
+    test.physics_frame().await;
     detach(&pooled);
     stored.reparent(&test.root());
     let new = under(&stored, node("New"));
-    test.world(godot_bevy::mirror_new_nodes);
-    assert!(test.entity(&new).is_some());
+    let (noted, id, again) = (seen.clone(), new.instance_id(), test.clone());
+    let returning = pooled.clone();
+    test.once(Update, move |world| {
+        noted.push(world.resource::<NodeEntityIndex>().get(id).is_some());
+        again.add(returning);
+    });
+    test.frame().await;
+    assert_eq!(seen.take(), [true]);
 
-    test.add(pooled.clone());
     test.frames(2).await;
     assert_eq!(test.entity(&pooled), Some(entity));
     assert_eq!(test.component(&new), test.entity(&stored).map(GodotChildOf));

@@ -64,6 +64,7 @@ async fn the_mirror_matches_a_model_of_the_tree(test: TestContext) {
         }
         test.take_logs(&["WARNING", "was not attached"]);
         test.take_logs(&["WARNING", "was discarded"]);
+        test.take_logs(&["WARNING", "its carrier was used up"]);
         verdict
     })
     .await;

@@ -1,13 +1,10 @@
 //! Reaching nodes from systems.
 
-mod cache;
-
 use bevy_ecs::{prelude::*, system::SystemParam};
 use godot::{meta::ClassId, prelude::*};
 
-pub(crate) use cache::NodeCache;
-
-use crate::{GodotNodeHandle, report};
+use super::{GodotNodeHandle, node_cache::NodeCache};
+use crate::basics::report;
 
 /// A system parameter that turns handles into nodes, and keeps its system on the main thread.
 ///

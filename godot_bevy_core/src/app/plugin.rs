@@ -1,17 +1,28 @@
 //! The plugin that every feature builds on.
 
 use bevy_app::{App, First, FixedFirst, Plugin, PostUpdate, TaskPoolPlugin};
+use bevy_diagnostic::FrameCountPlugin;
 use bevy_ecs::prelude::*;
 use bevy_time::TimePlugin;
 
-use crate::{GodotHost, SceneTreeSet, access::NodeCache, mirror};
+use super::{BevyApp, GodotHost};
+use crate::{
+    mapping,
+    mirror::{self, BeforeExit, SceneTreeSet},
+};
 
-/// Installs the scene-tree mirror, [`GodotAccess`](crate::GodotAccess) and the mappings of
+/// Installs the scene-tree mirror, [`GodotAccess`](mirror::GodotAccess) and the mappings of
 /// derived classes.
 ///
-/// Every feature plugin adds this one, and so does [`BevyApp`](crate::BevyApp); adding it again
-/// does nothing. Bevy's `TimePlugin` and `TaskPoolPlugin` come with it if they are absent: inside
-/// Godot once the game has added its own plugins, and in a plain `App` at once.
+/// Every feature plugin adds this one, and so does [`BevyApp`]; adding it again
+/// does nothing. Bevy's `TimePlugin`, `TaskPoolPlugin` and `FrameCountPlugin` come with it if they
+/// are absent: inside Godot once the game has added its own plugins, and in a plain `App` at once.
+///
+/// ```
+/// # use bevy_app::App;
+/// # use godot_bevy_core::prelude::*;
+/// App::new().add_plugins(GodotBasePlugin).update();
+/// ```
 #[derive(Debug, Default)]
 pub struct GodotBasePlugin;
 
@@ -20,7 +31,7 @@ impl Plugin for GodotBasePlugin {
         if app.is_plugin_added::<Self>() {
             return;
         }
-        app.init_non_send::<NodeCache>().configure_sets(
+        app.configure_sets(
             PostUpdate,
             (NodeWriteSet::Placement, NodeWriteSet::Properties).chain(),
         );
@@ -29,11 +40,16 @@ impl Plugin for GodotBasePlugin {
             (State, Physics, Events, Edits).chain()
         };
         app.configure_sets(First, intake().after(SceneTreeSet::Apply))
-            .configure_sets(FixedFirst, intake());
+            .configure_sets(FixedFirst, intake())
+            .configure_sets(
+                BeforeExit,
+                intake()
+                    .after(SceneTreeSet::Apply)
+                    .before(SceneTreeSet::Dismiss),
+            );
         mirror::install(app);
-        for registration in inventory::iter::<AppRegistration> {
-            (registration.0)(app);
-        }
+        mirror::ignore_class::<BevyApp>(app.world_mut());
+        mapping::install(app);
         if !app.world().contains_non_send::<GodotHost>() {
             add_missing_bevy_plugins(app);
         }
@@ -44,8 +60,8 @@ impl Plugin for GodotBasePlugin {
     }
 }
 
-/// In `First`, after [`SceneTreeSet::Apply`], and in `FixedFirst`: gives features that know nothing
-/// of each other an order in which to bring things in.
+/// In `First` and [`BeforeExit`], after [`SceneTreeSet::Apply`], and in `FixedFirst`: gives features
+/// that know nothing of each other an order in which to bring things in.
 #[derive(SystemSet, Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum IntakeSet {
     /// What observers may read, such as input.
@@ -68,18 +84,14 @@ pub enum NodeWriteSet {
     Properties,
 }
 
-pub(crate) fn add_missing_bevy_plugins(app: &mut App) {
+pub(super) fn add_missing_bevy_plugins(app: &mut App) {
     if !app.is_plugin_added::<TaskPoolPlugin>() {
         app.add_plugins(TaskPoolPlugin::default());
     }
     if !app.is_plugin_added::<TimePlugin>() {
         app.add_plugins(TimePlugin);
     }
+    if !app.is_plugin_added::<FrameCountPlugin>() {
+        app.add_plugins(FrameCountPlugin);
+    }
 }
-
-/// A function that [`GodotBasePlugin`] runs on every app, in no particular order.
-///
-/// Derive macros hand one to `inventory::submit!`, so that a class needs no registration.
-pub struct AppRegistration(pub fn(&mut App));
-
-inventory::collect!(AppRegistration);

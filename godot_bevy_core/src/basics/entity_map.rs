@@ -1,18 +1,16 @@
-//! A map for what features keep about many entities.
+//! A map from entities that is an array underneath, as Bevy's sparse components are.
 
 use bevy_ecs::prelude::*;
 
-/// A map from entities that is an array underneath, as Bevy's sparse components are.
-///
 /// A query yields entities in about the order in which they were added, so looking each one up
 /// reads memory in order too. A hash map would miss the cache for every one.
-pub struct EntityTable<T> {
+pub struct EntityMap<T> {
     /// For each entity index, where its row is. It means nothing unless that row names the entity.
     positions: Vec<u32>,
-    rows: Vec<(Entity, T)>,
+    pub rows: Vec<(Entity, T)>,
 }
 
-impl<T> Default for EntityTable<T> {
+impl<T> Default for EntityMap<T> {
     fn default() -> Self {
         Self {
             positions: Vec::new(),
@@ -21,7 +19,7 @@ impl<T> Default for EntityTable<T> {
     }
 }
 
-impl<T> EntityTable<T> {
+impl<T> EntityMap<T> {
     /// Replaces the value of `entity`, or that of a despawned entity whose index it has.
     pub fn insert(&mut self, entity: Entity, value: T) {
         let index = entity.index_u32() as usize;
@@ -37,7 +35,6 @@ impl<T> EntityTable<T> {
         }
     }
 
-    /// Takes out the value of `entity`.
     pub fn remove(&mut self, entity: Entity) -> Option<T> {
         let position = self.position(entity)?;
         let (_, value) = self.rows.swap_remove(position);
@@ -47,26 +44,14 @@ impl<T> EntityTable<T> {
         Some(value)
     }
 
-    /// The value of `entity`.
     #[inline]
     pub fn get(&self, entity: Entity) -> Option<&T> {
         self.position(entity).map(|it| &self.rows[it].1)
     }
 
-    /// The value of `entity`.
     #[inline]
     pub fn get_mut(&mut self, entity: Entity) -> Option<&mut T> {
         self.position(entity).map(|it| &mut self.rows[it].1)
-    }
-
-    /// Every entity with its value, in no set order.
-    pub fn iter_mut(&mut self) -> impl Iterator<Item = (Entity, &mut T)> {
-        self.rows.iter_mut().map(|(entity, value)| (*entity, value))
-    }
-
-    /// Whether no entity has a value.
-    pub fn is_empty(&self) -> bool {
-        self.rows.is_empty()
     }
 
     #[inline]
@@ -85,12 +70,12 @@ mod tests {
         let old = World::new().spawn_empty().id();
         let new =
             Entity::from_index_and_generation(old.index(), old.generation().after_versions(1));
-        let mut table = EntityTable::default();
-        table.insert(new, "new");
-        assert_eq!(table.get(old), None);
-        assert_eq!(table.get_mut(old), None);
-        assert_eq!(table.remove(old), None);
-        assert_eq!(table.remove(new), Some("new"));
-        assert!(table.is_empty());
+        let mut map = EntityMap::default();
+        map.insert(new, "new");
+        assert_eq!(map.get(old), None);
+        assert_eq!(map.get_mut(old), None);
+        assert_eq!(map.remove(old), None);
+        assert_eq!(map.remove(new), Some("new"));
+        assert!(map.rows.is_empty());
     }
 }

@@ -6,20 +6,33 @@ use std::{
     cell::RefCell,
     fmt,
     marker::PhantomData,
-    mem::{ManuallyDrop, take},
+    mem::ManuallyDrop,
     sync::{
-        Arc, Mutex, PoisonError,
+        Arc, LazyLock,
         atomic::{AtomicU64, Ordering},
     },
 };
 
 use bevy_platform::collections::HashMap;
+use crossbeam_channel::{Receiver, Sender};
 use godot::{init::is_main_thread, prelude::*};
 
 /// Keeps a Godot resource alive, and is `Send + Sync` so that a component can hold it.
 ///
 /// Clones share the resource. It is released on the main thread: at once if the last clone is
 /// dropped there, and otherwise at the end of the frame.
+///
+/// ```
+/// # use bevy_ecs::prelude::Component;
+/// # use godot::classes::Curve;
+/// # use godot_bevy_core::prelude::*;
+/// #[derive(Component)]
+/// struct Falloff(GodotResourceHandle<Curve>);
+///
+/// fn strength(falloff: &Falloff, distance: f32) -> f32 {
+///     falloff.0.get().map_or(0.0, |curve| curve.sample(distance))
+/// }
+/// ```
 pub struct GodotResourceHandle<T: Inherits<Resource> = Resource> {
     token: Arc<Token>,
     class: PhantomData<fn() -> T>,
@@ -102,7 +115,8 @@ thread_local! {
         const { ManuallyDrop::new(RefCell::new(HashMap::new())) };
 }
 
-static DROPPED_ELSEWHERE: Mutex<Vec<u64>> = Mutex::new(Vec::new());
+static DROPPED_ELSEWHERE: LazyLock<(Sender<u64>, Receiver<u64>)> =
+    LazyLock::new(crossbeam_channel::unbounded);
 
 struct Token {
     key: u64,
@@ -112,7 +126,7 @@ struct Token {
 impl Drop for Token {
     fn drop(&mut self) {
         if !release(self.key) {
-            with_dropped(|keys| keys.push(self.key));
+            let _ = DROPPED_ELSEWHERE.0.send(self.key);
         }
     }
 }
@@ -124,17 +138,9 @@ fn release(key: u64) -> bool {
     resource.is_some()
 }
 
-fn with_dropped<R>(action: impl FnOnce(&mut Vec<u64>) -> R) -> R {
-    action(
-        &mut DROPPED_ELSEWHERE
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner),
-    )
-}
-
 /// Releases the resources whose last handle was dropped on another thread.
 pub(crate) fn release_dropped() {
-    for key in with_dropped(take) {
+    for key in DROPPED_ELSEWHERE.1.try_iter() {
         release(key);
     }
 }

@@ -1,13 +1,18 @@
 //! Warnings and errors for Godot's output, safe on any thread and with no engine.
 //!
 //! A message that repeats word for word is shown at most once in five seconds.
+//!
+//! ```
+//! # use godot_bevy_core::report;
+//! let damage = report::guard(|| "the damage formula".into(), || 6 * 7);
+//! assert_eq!(damage, Some(42));
+//! ```
 
 use std::{
     any::Any,
     fmt::Display,
     hash::{BuildHasher, Hash},
     panic::{AssertUnwindSafe, catch_unwind},
-    sync::{Mutex, PoisonError},
     time::{Duration, Instant},
 };
 
@@ -16,6 +21,9 @@ use godot::{
     global::{PrintLevel, PrintRecord, PrintSource, print_custom},
     prelude::*,
 };
+use parking_lot::Mutex;
+
+use super::engine::has_engine;
 
 /// Shows a warning.
 #[track_caller]
@@ -27,6 +35,14 @@ pub fn warn(message: impl Display) {
 #[track_caller]
 pub fn error(message: impl Display) {
     show(PrintLevel::Error, message, PrintSource::caller());
+}
+
+/// Shows an error that says what does not work, and which plugin it needs.
+#[track_caller]
+pub fn missing_plugin(consequence: impl Display, plugin: &str) {
+    error(format_args!(
+        "{consequence}: add `{plugin}`, or a group that has it, in the `#[bevy_app]` function"
+    ));
 }
 
 /// Shows a warning that comes in a `series` which differs only in details, such as a value. At most
@@ -65,7 +81,11 @@ pub fn describe<T: Inherits<Node>>(node: &Gd<T>) -> String {
     if !node.is_instance_valid() {
         return format!("a freed {}", T::class_id());
     }
-    let node = node.upcast_ref::<Node>();
+    describe_node(node.upcast_ref())
+}
+
+/// Like [`describe`], for a node as a [`NodeTable`](crate::NodeTable) lends it.
+pub fn describe_node(node: &Node) -> String {
     if node.is_inside_tree() {
         format!("{} `{}`", node.get_class(), node.get_path())
     } else {
@@ -76,7 +96,7 @@ pub fn describe<T: Inherits<Node>>(node: &Gd<T>) -> String {
 
 /// Like [`describe`], for any object. With no engine, every object reads as freed.
 pub fn describe_id(id: InstanceId) -> String {
-    let object = crate::has_engine()
+    let object = has_engine()
         .then(|| Gd::<Object>::try_from_instance_id(id).ok())
         .flatten();
     match object.map(Gd::try_cast::<Node>) {
@@ -114,7 +134,7 @@ pub(crate) fn forget_repeats() {
 
 fn with_repeats<R>(action: impl FnOnce(&mut Repeats) -> R) -> R {
     static REPEATS: Mutex<Repeats> = Mutex::new(Repeats(HashMap::new()));
-    action(&mut REPEATS.lock().unwrap_or_else(PoisonError::into_inner))
+    action(&mut REPEATS.lock())
 }
 
 /// For the hash of each recent message: when its period began, and how often it has come in it.

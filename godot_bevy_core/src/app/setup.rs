@@ -4,7 +4,8 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use godot::{classes::Engine, prelude::*};
 
-use crate::{BevyApp, report};
+use super::BevyApp;
+use crate::basics::report;
 
 /// `#[bevy_app]` asks this of the game's `Node`.
 #[doc(hidden)]
@@ -24,7 +25,7 @@ impl SameGodot for Node {}
 /// How many more frames a game has to build its first app in. Zero once it has one.
 static GRACE: AtomicU32 = AtomicU32::new(60);
 
-pub(crate) fn note_app() {
+pub(super) fn note_app() {
     GRACE.store(0, Ordering::Relaxed);
 }
 
@@ -38,17 +39,5 @@ pub fn check_for_app() {
              one, and add it in Project Settings > Globals as an autoload named `{}`",
             BevyApp::SINGLETON_NAME
         ));
-    }
-}
-
-/// What to do about a panic or an error of Bevy's, where that comes from how plugins were added.
-pub(crate) fn remedy(message: &str) -> &'static str {
-    if message.contains("plugin was already added") {
-        "\nAdd it only once. `GodotDefaultPlugins` has all of our plugins and Bevy's `InputPlugin`; \
-         to configure one of them, write `GodotDefaultPlugins.set(plugin)`"
-    } else if message.contains("Resource does not exist") {
-        "\nIf a plugin provides it, add that plugin. `GodotDefaultPlugins` has all of ours"
-    } else {
-        ""
     }
 }

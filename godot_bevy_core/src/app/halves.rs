@@ -1,9 +1,11 @@
-//! Runs `RunFixedMainLoop` in two halves, with Godot's physics steps between them.
+//! Runs a schedule in two halves, around the system whose work Godot drives: `RunFixedMainLoop`
+//! around the physics steps, and `Main` around the whole frame.
 //!
 //! Bevy cannot stop a schedule midway. So the schedule runs twice a frame, and each of its systems
 //! and run conditions is tied to one of the two runs.
 
-use bevy_app::RunFixedMainLoop;
+use std::any::TypeId;
+
 use bevy_ecs::{
     prelude::*,
     schedule::{
@@ -15,10 +17,9 @@ use bevy_platform::{
     collections::{HashMap, HashSet},
     hash::FixedHasher,
 };
-use bevy_time::run_fixed_main_schedule;
 use indexmap::IndexSet;
 
-use crate::FrameProfile;
+use crate::basics::profile::FrameProfile;
 
 #[derive(Resource, Clone, Copy, PartialEq)]
 pub(super) enum Half {
@@ -26,21 +27,36 @@ pub(super) enum Half {
     After,
 }
 
-pub(super) fn split(world: &mut World) {
+/// The systems that are ordered after `pivot` run in the second half. `pivot` itself never runs.
+pub(super) fn split<M>(
+    world: &mut World,
+    label: impl ScheduleLabel,
+    pivot: impl IntoSystem<(), (), M>,
+) {
     world.insert_resource(Half::Before);
-    let mut schedules = world.resource_mut::<Schedules>();
-    schedules
-        .entry(RunFixedMainLoop)
-        .add_build_pass(Split::default());
+    world
+        .resource_mut::<Schedules>()
+        .entry(label)
+        .add_build_pass(Split {
+            pivot: pivot.system_type_id(),
+            members: HashMap::new(),
+            tied: HashSet::new(),
+        });
 }
 
-pub(super) fn run(world: &mut World, half: Half) {
-    *world.resource_mut::<Half>() = half;
-    FrameProfile::run_schedule(world, RunFixedMainLoop.intern());
+pub(super) fn run(world: &mut World, label: impl ScheduleLabel, half: Half) {
+    let label = label.intern();
+    // Most games add nothing beside the pivot.
+    let schedule = world.resource::<Schedules>().get(label);
+    if schedule.is_some_and(|it| it.graph().systems.len() > 1) {
+        *world.resource_mut::<Half>() = half;
+        FrameProfile::run_schedule(world, label);
+    }
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 struct Split {
+    pivot: TypeId,
     members: HashMap<SystemSetKey, Vec<SystemKey>>,
     /// A schedule is built again whenever systems are added to it.
     tied: HashSet<NodeId>,
@@ -67,34 +83,31 @@ impl ScheduleBuildPass for Split {
         graph: &mut ScheduleGraph,
         order: FlattenedDependencies<'_>,
     ) -> Result<(), ScheduleBuildError> {
-        let loop_type = run_fixed_main_schedule.system_type_id();
-        let bevy_loop = graph
-            .systems
-            .iter()
-            .find(|(_, it, _)| it.system_type() == loop_type);
-        let bevy_loop = bevy_loop.map(|(key, ..)| key);
+        let mut systems = graph.systems.iter();
+        let pivot = systems.find(|(_, it, _)| it.system_type() == self.pivot);
+        let pivot = pivot.map(|(key, ..)| key);
+        drop(systems);
 
-        let mut after_loop = HashSet::new();
-        let mut unvisited = Vec::from_iter(bevy_loop);
+        let mut after_pivot = HashSet::new();
+        let mut unvisited = Vec::from_iter(pivot);
         while let Some(system) = unvisited.pop() {
             unvisited.extend(
                 order
                     .neighbors(system)
-                    .filter(|&next| after_loop.insert(next)),
+                    .filter(|&next| after_pivot.insert(next)),
             );
         }
-        let half_of = |systems: &[SystemKey]| match systems.iter().all(|it| after_loop.contains(it))
-        {
-            true => Half::After,
-            false => Half::Before,
-        };
+        let half_of =
+            |systems: &[SystemKey]| match systems.iter().all(|it| after_pivot.contains(it)) {
+                true => Half::After,
+                false => Half::Before,
+            };
 
         for system in order.nodes() {
             if let Some(conditions) = graph.systems.get_conditions_mut(system)
                 && self.tied.insert(system.into())
             {
-                // Godot steps physics, so Bevy's own loop belongs to neither half.
-                let half = (Some(system) != bevy_loop).then(|| half_of(&[system]));
+                let half = (Some(system) != pivot).then(|| half_of(&[system]));
                 tie(world, conditions, half, |_| false);
             }
         }
