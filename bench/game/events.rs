@@ -41,7 +41,7 @@ pub fn build<'a>(app: &'a mut App, workload: &str) -> &'a mut App {
 pub fn send_from_rust(count: i64) {
     let app = BevyApp::try_singleton().unwrap();
     for number in 0..count {
-        app.bind().send_event(Number(number));
+        godot_bevy::send_event(&app, Number(number));
     }
 }
 

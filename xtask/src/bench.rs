@@ -26,6 +26,9 @@ pub struct Options {
     /// Leaves the peer out
     #[arg(long)]
     alone: bool,
+    /// Compares builds without `experimental-threads`, which both sides have by default
+    #[arg(long)]
+    no_threads: bool,
     /// Runs debug builds in the editor's executable, as during development
     #[arg(long)]
     debug: bool,
@@ -33,7 +36,7 @@ pub struct Options {
     #[arg(long, value_name = "FILE", conflicts_with = "alone")]
     chart: Option<PathBuf>,
     /// Times the builds of a minimal game, and no workload
-    #[arg(long, conflicts_with_all = ["filter", "size", "debug", "chart"])]
+    #[arg(long, conflicts_with_all = ["filter", "size", "debug", "chart", "no_threads"])]
     builds: bool,
 }
 
@@ -52,6 +55,7 @@ pub fn run(godot: &Godot, options: &Options) -> Result<()> {
     let builder = Builder {
         godot,
         is_debug: options.debug,
+        has_threads: !options.no_threads,
     };
     let no_app = builder.without_app()?;
     let mut sides = vec![builder.ours()?];
@@ -61,7 +65,12 @@ pub fn run(godot: &Godot, options: &Options) -> Result<()> {
 
     let (size, rounds) = (options.size, options.rounds);
     println!("Median µs with {size} items, and the range of {rounds} rounds");
-    println!("| Workload | Name | Ours | Peer | Peer with threads | Times better |");
+    let other = if options.no_threads {
+        "with"
+    } else {
+        "without"
+    };
+    println!("| Workload | Name | Ours | Peer | Peer {other} threads | Times better |");
     println!("| --- | --- | ---: | ---: | ---: | ---: |");
     let mut ratios = Vec::new();
     for workload in WORKLOADS.iter().filter(|it| it.name.contains(filter)) {
@@ -123,10 +132,9 @@ impl<'a> Row<'a> {
         })
     }
 
-    /// How we compare to the best of the others.
+    /// How we compare to the peer that is built as we are.
     fn ratio(&self) -> Option<f64> {
-        let best = self.sides[1..].iter().map(Figures::median).reduce(f64::min);
-        best.map(|peer| peer / self.sides[0].median())
+        Some(self.sides.get(1)?.median() / self.sides[0].median())
     }
 }
 

@@ -17,6 +17,10 @@ struct Tally {
 
 pub fn build_and_run(godot: &Godot, build_flags: &[&str], filter: &str) -> Result<()> {
     workspace::build_libraries(build_flags)?;
+    run_built(godot, filter)
+}
+
+pub fn run_built(godot: &Godot, filter: &str) -> Result<()> {
     let tally = run(godot, filter, &mut std::io::stdout())?;
     ensure!(tally.failed == 0, "tests failed inside Godot");
     Ok(())

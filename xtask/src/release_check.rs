@@ -33,8 +33,10 @@ pub enum Check {
     Features,
     /// Exports the demo, and runs it without its source
     Export,
-    /// Runs the tests inside Godot with `experimental-threads` and `multi_threaded`
+    /// Runs the tests inside Godot with Bevy's `multi_threaded`
     Threads,
+    /// Runs the tests inside Godot without `experimental-threads`, as the web needs
+    NoThreads,
 }
 
 pub fn run(godot: &Godot, chosen: &[Check]) -> Result<()> {
@@ -52,8 +54,9 @@ pub fn run(godot: &Godot, chosen: &[Check]) -> Result<()> {
             Check::Features => features::check(),
             Check::Export => export::check(godot),
             Check::Threads => {
-                godot_test::build_and_run(godot, &["--features", "itest/threads"], "")
+                godot_test::build_and_run(godot, &["--features", "itest/multi_threaded"], "")
             }
+            Check::NoThreads => features::without_threads(godot),
         }
         .with_context(|| format!("the check {check:?} failed"))?;
         println!("{check:?} passed in {:.0?}", began.elapsed());

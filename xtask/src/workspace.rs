@@ -31,10 +31,12 @@ pub fn build_libraries(flags: &[&str]) -> Result<()> {
 
 /// Runs Cargo on this workspace.
 pub fn cargo(arguments: &[&str]) -> Result<()> {
+    cargo_here().args(arguments).run()
+}
+
+pub fn cargo_here() -> Cargo {
     // The `.gdextension` files look for their libraries in this folder.
     Cargo::new(&root(), &root().join("target"))
-        .args(arguments)
-        .run()
 }
 
 pub struct Cargo(Command);

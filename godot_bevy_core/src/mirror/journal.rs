@@ -87,7 +87,7 @@ impl Journal {
         let mut changes = self.0.borrow_mut();
         if changes.len() == changes.capacity() {
             // An app that is not processing must not hoard the nodes that came and went meanwhile.
-            changes.retain(|_, change| change.is_known || !change.is_out);
+            changes.retain(|id, it| it.is_known || !it.is_out || id.lookup_validity());
             let kept = changes.len();
             changes.reserve(kept);
         }

@@ -35,7 +35,7 @@ pub(super) struct Departure {
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
-pub(super) enum Phase {
+enum Phase {
     #[default]
     Running,
     /// Godot is freeing its queued nodes.
@@ -94,11 +94,19 @@ impl Timeline {
         self.clock().0 != self.0.settled.load(Relaxed) || self.0.probes_left.load(Relaxed) > 0
     }
 
-    pub(super) fn enter(&self, phase: Phase) {
+    /// Godot begins to free its queued nodes, at the end of a physics step or of a frame.
+    pub(super) fn begin_deletions(&self, is_in_step: bool) {
+        let next = if is_in_step {
+            Phase::Running
+        } else {
+            Phase::BeforeFirst
+        };
         let mut queue = self.queue();
-        queue.phase = phase;
-        if phase == Phase::Deleting {
-            queue.emptied = self.clock();
+        (queue.emptied, queue.phase) = (self.clock(), next);
+        // Without an entry, nothing can have been replaced.
+        if self.has_changes() {
+            queue.phase = Phase::Deleting;
+            self.join_queue(move |timeline| timeline.queue().phase = next);
         }
     }
 
@@ -149,15 +157,19 @@ impl Timeline {
         self.0.probes_left.fetch_sub(1, Relaxed);
         let (joined, mut queue) = (self.tick(), self.queue());
         if queue.early_entry.is_none() {
-            let timeline = self.clone();
-            let reach = move || {
+            self.join_queue(move |timeline| {
                 let reached = timeline.clock();
                 timeline.queue().probes.push(Probe { joined, reached });
-            };
-            scene_tree().map(|mut tree| join_deletion_queue(&mut tree, reach));
+            });
         } else if queue.searches < SEARCHES {
             queue.searches += 1;
             self.search(&mut queue);
+        }
+    }
+
+    fn join_queue(&self, action: impl FnOnce(&Self) + 'static) {
+        if let (Some(mut tree), timeline) = (scene_tree(), self.clone()) {
+            join_deletion_queue(&mut tree, move || action(&timeline));
         }
     }
 

@@ -14,7 +14,7 @@ use godot::{classes::Engine, prelude::*};
 use super::{
     journal::Journal,
     node_cache::{InTree, NodeCache},
-    timeline::{Phase, Timeline},
+    timeline::Timeline,
 };
 use crate::basics::engine::{children, join_deletion_queue, root, scene_tree};
 
@@ -126,8 +126,9 @@ impl Watch {
     fn before_deletions(&self) {
         // The number goes up when a frame ends, and on quitting no other frame begins.
         let is_in_frame = || self.processed_frame.get() == self.engine.get_process_frames();
-        if self.engine.is_in_physics_frame() || is_in_frame() {
-            self.timeline.enter(Phase::Deleting);
+        let is_in_step = self.engine.is_in_physics_frame();
+        if is_in_step || is_in_frame() {
+            self.timeline.begin_deletions(is_in_step);
             self.after_deletions.call_deferred(&[]);
         } else {
             (self.callbacks.quit)();
@@ -137,10 +138,8 @@ impl Watch {
     fn after_deletions(self: &Rc<Self>) {
         self.join_deletion_queue();
         if self.engine.is_in_physics_frame() {
-            self.timeline.enter(Phase::Running);
             self.end_step();
         } else {
-            self.timeline.enter(Phase::BeforeFirst);
             self.has_applied.set(false);
         }
     }

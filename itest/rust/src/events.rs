@@ -2,6 +2,7 @@
 
 mod aiming;
 mod decoding;
+mod replacing;
 mod sending;
 mod signals;
 #[cfg(feature = "threads")]

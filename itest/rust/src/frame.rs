@@ -1,4 +1,5 @@
 //! The order of schedules, and time.
 
+mod plugins;
 mod schedules;
 mod time;

@@ -2,5 +2,7 @@
 
 mod apps;
 mod failures;
+mod last_edits;
 mod quitting;
 mod resources;
+mod suspending;

@@ -4,10 +4,14 @@ mod access;
 mod adding;
 mod extending;
 mod handles;
+mod internal;
 mod model;
 mod moving;
 mod removing;
+mod retaining;
 mod scale;
+mod stepping;
+mod tables;
 
 use crate::support::*;
 

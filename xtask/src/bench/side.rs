@@ -20,31 +20,34 @@ pub struct Side {
 pub struct Builder<'a> {
     pub godot: &'a Godot,
     pub is_debug: bool,
+    pub has_threads: bool,
 }
 
 impl Builder<'_> {
     pub fn without_app(&self) -> Result<Side> {
-        self.build(NO_APP, "ours", &[])
+        self.build(NO_APP, "ours", self.has_threads)
     }
 
     pub fn ours(&self) -> Result<Side> {
-        self.build("ours", "ours", &[])
+        self.build("ours", "ours", self.has_threads)
     }
 
+    /// The first is built as we are.
     pub fn peers(&self) -> Result<[Side; 2]> {
         Ok([
-            self.build("peer", "peer", &[])?,
-            self.build("peer_threads", "peer", &["--features", "threads"])?,
+            self.build("peer", "peer", self.has_threads)?,
+            self.build("other_peer", "peer", !self.has_threads)?,
         ])
     }
 
-    fn build(&self, name: &'static str, package: &str, flags: &[&str]) -> Result<Side> {
+    fn build(&self, name: &'static str, package: &str, has_threads: bool) -> Result<Side> {
         let template = self.godot.release_template()?;
         let (profile, output) = match self.is_debug {
             true => ("dev", "debug"),
             false => ("release", "release"),
         };
-        build_with_cargo(package, &[&["--profile", profile], flags].concat()).run()?;
+        let features = if has_threads { "threads" } else { "" };
+        build_with_cargo(package, &["--profile", profile, "--features", features]).run()?;
 
         let library = target()
             .join(output)

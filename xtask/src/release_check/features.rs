@@ -1,8 +1,23 @@
 //! The meta crate's Cargo features.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
-use crate::workspace;
+use crate::{godot::Godot, godot_test, workspace};
+
+/// Only `itest` is built, because Cargo would give it the features of the other members.
+pub fn without_threads(godot: &Godot) -> Result<()> {
+    let alone = ["--package", "itest", "--no-default-features"];
+    let features = workspace::cargo_here()
+        .args(&["tree", "--format", "{p} {f}"])
+        .args(&alone)
+        .read()?;
+    ensure!(
+        features.contains("godot-core") && !features.contains("experimental-threads"),
+        "something turns threads on:\n{features}"
+    );
+    workspace::cargo(&[&["build"], &alone[..]].concat())?;
+    godot_test::run_built(godot, "")
+}
 
 pub fn check() -> Result<()> {
     let manifest: toml::Table =

@@ -203,3 +203,23 @@ async fn a_missing_plugin_is_named(test: TestContext) {
     test.expect_log(&["ERROR", "`jump`", "EventBridgePlugin"]);
     test.expect_log(&["ERROR", "from Rust", "EventBridgePlugin"]);
 }
+
+#[godot_test]
+async fn a_mapper_may_do_what_notifies_every_node(test: TestContext) {
+    use godot::classes::TranslationServer;
+    let before = TranslationServer::singleton().get_locale();
+    let heard = start_listening(&test, |app| {
+        app.add_godot_event("language", |payload| {
+            TranslationServer::singleton().set_locale(&payload.try_to::<GString>().ok()?);
+            Some(Number(1))
+        });
+    });
+    test.frame().await;
+    assert!(script_calls(&test, "send_event('language', 'fr')"));
+    assert!(script_calls(
+        &test,
+        &format!("send_events('language', ['de', '{before}'])")
+    ));
+    test.frame().await;
+    assert_eq!(heard.take(), [1; 3]);
+}

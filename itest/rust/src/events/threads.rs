@@ -1,5 +1,4 @@
-//! Scripts on other threads, which need gdext's `experimental-threads`. `cargo xtask release-check`
-//! runs these.
+//! Scripts on other threads, which need gdext's `experimental-threads`.
 
 use super::*;
 
@@ -85,4 +84,61 @@ async fn a_sub_thread_process_group_loses_no_event_signal_or_edit(test: TestCont
         "pass",
     )
     .await;
+}
+
+#[godot_test]
+async fn a_scene_with_rust_classes_loads_and_is_instantiated_on_other_threads(test: TestContext) {
+    let mut loader = test.add_script(
+        "
+        extends Node
+        const PATH := 'res://scenes/shrine.tscn'
+        func load_and_instantiate() -> Node:
+            ResourceLoader.load_threaded_request(PATH)
+            var scene: PackedScene = ResourceLoader.load_threaded_get(PATH)
+            var thread := Thread.new()
+            thread.start(scene.instantiate)
+            return thread.wait_to_finish()
+        ",
+    );
+    let shrine: Gd<Node> = test.add(loader.call("load_and_instantiate", &[]).to());
+    test.frame().await;
+    assert_eq!(test.component::<Reading>(&shrine).unwrap().0, 5);
+    assert_eq!(
+        shrine
+            .get_meta("blessing")
+            .to::<Gd<Blessing>>()
+            .bind()
+            .strength,
+        3
+    );
+}
+
+#[derive(GodotClass)]
+#[class(init, base = Resource)]
+struct Blessing {
+    #[export]
+    strength: i32,
+}
+
+#[godot_test]
+async fn the_main_thread_may_send_in_every_way_while_a_scripts_threads_do(test: TestContext) {
+    let heard = start_listening(&test, |_| {});
+    let mut sender = test.add_script(
+        "
+        extends Node
+        var thread := Thread.new()
+        func begin(): thread.start(func(): for i in 50000: BevyAppSingleton.send_event('number', 1))
+        func is_busy(): return thread.is_alive()
+        func _exit_tree(): thread.wait_to_finish()
+        ",
+    );
+    sender.call("begin", &[]);
+    let mut sent = 50_000;
+    while sender.call("is_busy", &[]).to() {
+        assert!(test.app().bind().send_event(Number(1)) && send_event(&test.app(), Number(1)));
+        sent += 2;
+        test.frame().await;
+    }
+    test.frame().await;
+    assert_eq!(heard.take().len(), sent);
 }

@@ -169,3 +169,44 @@ async fn a_script_on_the_apps_node_replaces_none_of_its_work(test: TestContext) 
     assert_eq!(trace.take(), ["fixed", "update", "fixed", "update"]);
     assert_eq!((app.get("calls").to(), quit_hooks()), (6, hooks + 1));
 }
+
+#[godot_test]
+async fn an_app_that_is_freed_with_its_level_hears_its_last_event_and_saves_it(test: TestContext) {
+    #[derive(Event)]
+    struct Farewell;
+    let (trace, level) = (Trace::new(), test.add(node("Level")));
+    let mut app = test.add_app(|app| {
+        let heard = trace.note("heard");
+        let look = |world: &mut World| {
+            let mut names = world.query::<&Name>();
+            let has_hero = names.iter(world).any(|it| it.as_str() == "Hero");
+            if has_hero { "saved" } else { "lost" }
+        };
+        app.add_observer(move |_: On<Farewell>| heard())
+            .add_systems(Last, trace.watch(look).run_if(on_message::<AppExit>));
+    });
+    app.reparent(&level);
+    under(&level, node("Hero"));
+    test.frame().await;
+    send_event(&app, Farewell);
+    level.free();
+    assert_eq!(trace.take(), ["heard", "saved"]);
+}
+
+#[godot_test]
+async fn a_deferred_action_runs_after_the_calls_that_nodes_have_deferred(test: TestContext) {
+    let mut target = test.add(node("Before"));
+    test.frame().await;
+    test.once(Update, move |world| {
+        world.non_send::<GodotHost>().defer(|world| {
+            let is_renamed = world
+                .non_send::<GodotHost>()
+                .node()
+                .has_node("../Test/After");
+            godot_print!("renamed: {is_renamed}");
+        });
+        target.call_deferred("set_name", vslice!["After"]);
+    });
+    test.frame().await;
+    test.expect_log(&["renamed: true"]);
+}

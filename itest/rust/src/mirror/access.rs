@@ -63,3 +63,23 @@ async fn with_lends_a_node_that_the_closure_may_use_again_or_free(test: TestCont
     let after = test.world(|world| world.run_system_once(borrow)).unwrap();
     assert_eq!(after, (None, false));
 }
+
+#[godot_test]
+async fn a_node_that_is_asked_for_on_its_way_out_is_not_found_once_freed(test: TestContext) {
+    let child = test.add(node("Child"));
+    let (handle, found) = (GodotNodeHandle::new(&child), Trace::new());
+    test.frame().await;
+    let (inner, noted) = (test.clone(), found.clone());
+    let look = Callable::from_fn("look", move |_| {
+        noted.push(get::<Node>(&inner, handle).is_ok());
+        // Nor may an adoption take it for a node in the tree.
+        inner.world(|world| _ = world.spawn(handle));
+    });
+    test.root().connect("child_exiting_tree", &look);
+    child.free();
+    test.root().disconnect("child_exiting_tree", &look);
+    assert_eq!(found.take(), [true]);
+    assert!(get::<Node>(&test, handle).is_err());
+    test.frame().await;
+    assert_mirrors_tree(&test);
+}

@@ -11,6 +11,9 @@ pub enum Kind {
     Excluded,
     /// It carries its own number.
     Carrier,
+    /// A control that has internal children.
+    Scroller,
+    Internal,
 }
 
 /// One entity.
@@ -23,6 +26,9 @@ pub struct Row {
     pub parent: Option<Entity>,
     pub children: Vec<Entity>,
     pub armor: Option<i32>,
+    pub is_mirrored: bool,
+    /// In a feature's table.
+    pub has_row: bool,
 }
 
 /// Node 0 is the root, and stays where it is.
@@ -44,6 +50,9 @@ struct Node {
     is_alive: bool,
     is_queued: bool,
     has_entered: bool,
+    /// When it first entered and last left the tree, since the last batch.
+    first_entry: Option<u64>,
+    last_departure: Option<u64>,
     entity: Option<Entity>,
     /// Otherwise its entity, if it has one, is waiting for it.
     is_mirrored: bool,
@@ -77,6 +86,40 @@ impl Model {
             .collect()
     }
 
+    pub fn len(&self) -> usize {
+        self.nodes.len()
+    }
+
+    pub fn tick(&mut self) -> u64 {
+        self.clock += 1;
+        self.clock
+    }
+
+    pub fn is_internal(&self, node: usize) -> bool {
+        self.nodes[node].kind == Kind::Internal
+    }
+
+    /// Whether the node is in the mirrored tree, and nothing is about to free it.
+    pub fn is_settled(&self, node: usize) -> bool {
+        self.belongs_in_mirror(node) && !self.lineage(node).any(|it| self.nodes[it].is_queued)
+    }
+
+    pub fn first_entry(&self, node: usize) -> Option<u64> {
+        self.nodes[node].first_entry
+    }
+
+    /// The node's unprotected entity and when the node left, if the next batch will part them.
+    pub fn departure(&self, node: usize) -> Option<(Entity, u64)> {
+        let entity = self
+            .entity(node)
+            .filter(|it| !self.entities[it].is_protected)?;
+        let has_left = self.nodes[node].is_mirrored && !self.belongs_in_mirror(node);
+        Some((
+            entity,
+            self.nodes[node].last_departure.filter(|_| has_left)?,
+        ))
+    }
+
     pub fn entity(&self, node: usize) -> Option<Entity> {
         self.nodes[node].entity
     }
@@ -101,10 +144,23 @@ impl Model {
     }
 
     pub fn set_parent(&mut self, node: usize, parent: Option<usize>) {
-        self.clock += 1;
-        (self.nodes[node].parent, self.nodes[node].added_at) = (parent, self.clock);
+        self.note_departure(node);
+        let now = self.tick();
+        (self.nodes[node].parent, self.nodes[node].added_at) = (parent, now);
         for it in self.subtree(node) {
             self.nodes[it].has_entered = true;
+            if self.is_within(it, 0) {
+                self.nodes[it].first_entry.get_or_insert(now);
+            }
+        }
+    }
+
+    fn note_departure(&mut self, node: usize) {
+        let now = self.tick();
+        if self.is_within(node, 0) {
+            for it in self.subtree(node) {
+                self.nodes[it].last_departure = Some(now);
+            }
         }
     }
 
@@ -114,6 +170,7 @@ impl Model {
     }
 
     pub fn free(&mut self, node: usize) {
+        self.note_departure(node);
         for it in self.subtree(node) {
             (self.nodes[it].is_alive, self.nodes[it].parent) = (false, None);
         }
@@ -144,7 +201,10 @@ impl Model {
     pub fn despawn(&mut self, node: usize) {
         self.entities.remove(&self.entity(node).unwrap());
         self.remove_handle(node);
-        self.queue_free(node);
+        match self.is_internal(node) {
+            true => self.nodes[node].has_entered = true,
+            false => self.queue_free(node),
+        }
     }
 
     pub fn protect(&mut self, entity: Entity) {
@@ -168,7 +228,26 @@ impl Model {
 
     /// Plays `First`, and returns the entities that there should be. The ids of new ones cannot be
     /// foreseen, so they are taken from `found`.
-    pub fn first(&mut self, found: &[Row]) -> Vec<Row> {
+    pub fn first(&mut self, found: &[Row], is_gated: bool) -> Vec<Row> {
+        if is_gated {
+            // Freed nodes do not wait for a batch.
+            for node in 0..self.nodes.len() {
+                if !self.nodes[node].is_alive {
+                    self.let_go(node);
+                }
+            }
+        } else {
+            self.batch(found);
+        }
+        self.entities
+            .retain(|_, state| !std::mem::take(&mut state.is_leaving) || state.is_protected);
+        self.entities
+            .keys()
+            .map(|&entity| self.row(entity))
+            .collect()
+    }
+
+    fn batch(&mut self, found: &[Row]) {
         for node in 0..self.nodes.len() {
             let Node {
                 id,
@@ -197,17 +276,12 @@ impl Model {
             }
         }
         self.attach_carriers();
-        self.nodes
-            .iter_mut()
-            .for_each(|node| node.has_entered = false);
-        self.entities.retain(|_, state| {
+        for node in &mut self.nodes {
+            (node.has_entered, node.first_entry, node.last_departure) = (false, None, None);
+        }
+        for state in self.entities.values_mut() {
             state.came_with_armor = false;
-            !std::mem::take(&mut state.is_leaving) || state.is_protected
-        });
-        self.entities
-            .keys()
-            .map(|&entity| self.row(entity))
-            .collect()
+        }
     }
 
     fn attach_carriers(&mut self) {
@@ -252,6 +326,8 @@ impl Model {
             }),
             children,
             armor: self.entities[&entity].armor,
+            is_mirrored: mirrored.is_some(),
+            has_row: mirrored.is_some(),
         }
     }
 
@@ -265,6 +341,8 @@ impl Model {
             is_alive: true,
             is_queued: false,
             has_entered: false,
+            first_entry: None,
+            last_departure: None,
             entity: None,
             is_mirrored: false,
         });
