@@ -32,11 +32,11 @@ struct Pool {
 }
 
 pub(crate) fn note_attachment(world: &mut World, entity: Entity, component: ComponentId) {
-    NodeTable::open(world, entity, |node: Gd<Node>| Attached {
+    NodeTable::open(world, entity, |node: &Gd<Node>| Attached {
         node: node.instance_id_unchecked(),
         components: Vec::new(),
     });
-    if let Some((row, _)) = world.non_send_mut::<NodeTable<Attached>>().get_mut(entity)
+    if let Some(row) = world.non_send_mut::<NodeTable<Attached>>().row_mut(entity)
         && !row.components.contains(&component)
     {
         row.components.push(component);

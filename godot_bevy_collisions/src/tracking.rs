@@ -71,7 +71,9 @@ pub(crate) fn on_remove(mut world: DeferredWorld, HookContext { entity, .. }: Ho
 fn attach_if_detecting(world: &mut World, entity: Entity) {
     if world.get::<DetectCollisions>(entity).is_some() && world.get::<Mirrored>(entity).is_some() {
         let reports = world.non_send::<Reports>().clone();
-        NodeTable::open(world, entity, |node| reports.attach_sensor(entity, node));
+        NodeTable::<Sensor>::open(world, entity, |node| {
+            reports.attach_sensor(entity, node.clone())
+        });
     }
 }
 

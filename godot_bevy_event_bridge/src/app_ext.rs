@@ -81,7 +81,7 @@ impl EventBridgeAppExt for App {
         let decoder = Decoder::Plain(Box::new(move |payload, sender| {
             Some(
                 sender
-                    .about_values(&[payload])
+                    .about_payload(&payload)
                     .send(mapper(payload.clone())?),
             )
         }));
@@ -91,7 +91,7 @@ impl EventBridgeAppExt for App {
 
     fn add_godot_event_from<E: BridgedEvent + FromGodot>(&mut self, name: &str) -> &mut Self {
         let decoder = Decoder::Plain(Box::new(|payload, sender| {
-            Some(sender.about_values(&[payload]).send(decode::<E>(payload)?))
+            Some(sender.about_payload(&payload).send(decode::<E>(payload)?))
         }));
         Registry::add::<E>(self.world_mut(), name, decoder);
         self
@@ -105,7 +105,7 @@ impl EventBridgeAppExt for App {
         let decoder = Decoder::Aimed(Box::new(move |payload, sender, node| {
             Some(
                 sender
-                    .about_values(&[payload])
+                    .about_payload(&payload)
                     .send_to(node, mapper(payload.clone())?),
             )
         }));

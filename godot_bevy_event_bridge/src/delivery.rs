@@ -7,7 +7,9 @@ use bevy_ecs::{
     prelude::*,
     traversal::Traversal,
 };
+use godot::obj::InstanceId;
 use godot_bevy_core::{EventView, GodotNodeHandle, Moment, NodeEntityIndex, report};
+use smallvec::SmallVec;
 
 /// An event that can be triggered with nothing but itself, as every derived one can.
 pub trait BridgedEvent: for<'a> Event<Trigger<'a>: Default + Targeting<Self>> {}
@@ -54,8 +56,8 @@ pub(crate) trait Delivery: Send + Sync + 'static {
     fn into_event(self, world: &World) -> Option<Self::Event>;
 
     /// The entities that observers must find, besides the event's target.
-    fn subjects(&self, _: &World) -> Vec<Entity> {
-        Vec::new()
+    fn subjects(&self, _: &World) -> SmallVec<[Entity; 2]> {
+        SmallVec::new()
     }
 
     #[inline]
@@ -107,7 +109,7 @@ impl<E: BridgedEvent, F: FnOnce(Entity) -> E + Send + Sync + 'static> Delivery f
 
 /// An event that names nodes.
 pub(crate) struct About<D> {
-    pub nodes: Vec<GodotNodeHandle>,
+    pub nodes: SmallVec<[InstanceId; 2]>,
     pub delivery: D,
 }
 
@@ -118,11 +120,8 @@ impl<D: Delivery> Delivery for About<D> {
         self.delivery.into_event(world)
     }
 
-    fn subjects(&self, world: &World) -> Vec<Entity> {
+    fn subjects(&self, world: &World) -> SmallVec<[Entity; 2]> {
         let index = world.resource::<NodeEntityIndex>();
-        self.nodes
-            .iter()
-            .filter_map(|it| index.get(it.instance_id()))
-            .collect()
+        self.nodes.iter().filter_map(|&it| index.get(it)).collect()
     }
 }

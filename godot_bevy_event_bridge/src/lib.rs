@@ -27,6 +27,7 @@ mod queue;
 mod registry;
 mod script;
 mod sender;
+mod subjects;
 
 use bevy_app::prelude::*;
 use bevy_ecs::prelude::*;
@@ -36,7 +37,8 @@ pub use app_ext::EventBridgeAppExt;
 pub use decode::decode;
 pub use delivery::{BridgedEvent, MakeEvent, Targeting};
 pub use outbound::SignalArguments;
-pub use sender::{BevyAppEventExt, GodotEventSender, SendError, SenderAbout, send_event};
+pub use sender::{BevyAppEventExt, GodotEventSender, SendError, send_event};
+pub use subjects::SenderAbout;
 
 /// What most games import.
 pub mod prelude {

@@ -14,13 +14,10 @@ use parking_lot::{Mutex, MutexGuard};
 
 use crate::{
     BridgedEvent, MakeEvent,
-    delivery::{About, Aimed, Delivery, Plain},
+    delivery::{Aimed, Delivery, Plain},
     queue::Queue,
     script::Bridge,
 };
-
-/// How far into an array or a dictionary [`GodotEventSender::about_values`] looks.
-const MOST_SUBJECTS: usize = 16;
 
 /// Sends `event` to the observers of `app`, and returns whether it was accepted.
 ///
@@ -60,51 +57,7 @@ impl BevyAppEventExt for BevyApp {
 #[derive(Resource, Clone)]
 pub struct GodotEventSender {
     channel: Arc<Mutex<Channel>>,
-    timeline: Timeline,
-}
-
-/// Sends events that name some nodes. [`GodotEventSender::about`] makes one.
-pub struct SenderAbout<'a> {
-    sender: &'a GodotEventSender,
-    nodes: Vec<GodotNodeHandle>,
-}
-
-impl SenderAbout<'_> {
-    /// Names one more node.
-    #[inline]
-    #[must_use]
-    pub fn and(mut self, node: GodotNodeHandle) -> Self {
-        // In a tree that stands still, every entity is found anyway.
-        if self.sender.timeline.has_changes() {
-            self.nodes.push(node);
-        }
-        self
-    }
-
-    /// Like [`GodotEventSender::send`].
-    #[inline]
-    pub fn send<E: BridgedEvent>(self, event: E) -> Result<(), SendError> {
-        self.queue(Plain(event))
-    }
-
-    /// Like [`GodotEventSender::send_to`].
-    #[inline]
-    pub fn send_to<E: BridgedEvent + EntityEvent>(
-        self,
-        node: GodotNodeHandle,
-        make: impl MakeEvent<E>,
-    ) -> Result<(), SendError> {
-        self.queue(Aimed { node, make })
-    }
-
-    #[inline]
-    fn queue(self, delivery: impl Delivery) -> Result<(), SendError> {
-        let Self { sender, nodes } = self;
-        match nodes.is_empty() {
-            true => sender.queue(delivery),
-            false => sender.queue(About { nodes, delivery }),
-        }
-    }
+    pub(crate) timeline: Timeline,
 }
 
 struct Channel {
@@ -157,55 +110,8 @@ impl GodotEventSender {
         self.queue(Aimed { node, make })
     }
 
-    /// For an event whose observers must find the entities of `nodes`, even if those had left the
-    /// tree or been replaced when it was sent.
     #[inline]
-    pub fn about(&self, nodes: impl IntoIterator<Item = GodotNodeHandle>) -> SenderAbout<'_> {
-        SenderAbout {
-            sender: self,
-            nodes: nodes.into_iter().collect(),
-        }
-    }
-
-    /// Like [`about`](Self::about), for the nodes among `values`, and in their arrays and
-    /// dictionaries.
-    #[inline]
-    pub fn about_values(&self, values: &[&Variant]) -> SenderAbout<'_> {
-        let mut nodes = Vec::new();
-        let mut note = |value: &Variant| {
-            nodes.extend(
-                value
-                    .object_id_unchecked()
-                    .map(GodotNodeHandle::from_instance_id),
-            );
-        };
-        for value in values {
-            match value.get_type() {
-                VariantType::OBJECT => note(value),
-                // Looking into these is slow, and in a tree that stands still every entity is found.
-                _ if !self.timeline.has_changes() => {}
-                VariantType::ARRAY => {
-                    let elements = value.to::<AnyArray>();
-                    elements
-                        .iter_shared()
-                        .take(MOST_SUBJECTS)
-                        .for_each(|it| note(&it));
-                }
-                VariantType::DICTIONARY => {
-                    let entries = value.to::<AnyDictionary>();
-                    entries
-                        .iter_shared()
-                        .take(MOST_SUBJECTS)
-                        .for_each(|(_, it)| note(&it));
-                }
-                _ => {}
-            }
-        }
-        self.about(nodes)
-    }
-
-    #[inline]
-    fn queue<D: Delivery>(&self, delivery: D) -> Result<(), SendError> {
+    pub(crate) fn queue<D: Delivery>(&self, delivery: D) -> Result<(), SendError> {
         let mut channel = self.lock();
         if channel.is_closed {
             return Err(SendError::Closed);

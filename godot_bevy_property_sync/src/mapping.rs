@@ -61,9 +61,9 @@ impl<Class: RustNode, C: Component, F: Fields<Class, C>> Mapping<Class>
 
     fn connect(&self, class: &Class, built: Option<&C>, entity: &mut NewEntity) {
         let (id, mut world) = (entity.id(), entity.world_mut());
-        if let Some((row, _)) = world
+        if let Some(row) = world
             .non_send_mut::<NodeTable<Row<Class, C, F>>>()
-            .get_mut(id)
+            .row_mut(id)
         {
             row.connect(id, class, built);
         }

@@ -89,10 +89,9 @@ impl GodotSignals<'_> {
         send: impl Fn(Emission, SenderAbout) -> Sent + Send + Sync + 'static,
     ) -> Option<SignalConnection> {
         let sender = self.sender.clone();
-        let emitter = GodotNodeHandle::from_instance_id(source.instance_id());
+        let emitter = Some(source.instance_id());
         // The queue reports a refusal itself, and an emitter has no use for one.
-        let forward =
-            move |it: Emission| drop(send(it, sender.about_values(it.args()).and(emitter)));
+        let forward = move |it: Emission| drop(send(it, sender.about_values(emitter, it.args())));
         self.connections
             .add(source.instance_id(), signal, repeat, Box::new(forward))
     }

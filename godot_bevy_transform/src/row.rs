@@ -88,7 +88,7 @@ fn add_body<N: Spatial, Class: Inherits<Node>, B: Body + 'static>(
 ) {
     app.add_node_initializer(move |node, entity| {
         let id = entity.id();
-        if let Some((row, _)) = entity.world_mut().non_send_mut::<Table<N>>().get_mut(id) {
+        if let Some(row) = entity.world_mut().non_send_mut::<Table<N>>().row_mut(id) {
             row.body = Some(Box::new(Box::new(body(node))));
         }
     });
@@ -148,12 +148,14 @@ impl<N: Spatial> Row<N> {
         }
     }
 
-    /// Returns whether Bevy has edited a transform that Godot owns, and that must be [undone](Self::undo).
+    #[inline]
+    pub fn has_edit(&self, transform: &Transform) -> bool {
+        self.mode != TransformSync::Off && self.link.has_bevy_edit(transform)
+    }
+
+    /// Writes an edit. Returns whether Bevy has edited a transform that Godot owns, and that must be [undone](Self::undo).
     #[inline]
     pub fn export(&mut self, node: &mut N, transform: &Transform, time: WriteTime) -> bool {
-        if self.mode == TransformSync::Off || !self.link.has_bevy_edit(transform) {
-            return false;
-        }
         if self.mode == TransformSync::FromGodot {
             return true;
         }
@@ -192,7 +194,7 @@ impl<N: Spatial> NodeRow for Row<N> {
 
     fn write(&mut self, node: &mut N, entity: Entity, world: &mut DeferredWorld) {
         self.mode = mode_of(world, entity);
-        if let Some(transform) = world.get(entity).filter(|it| self.link.has_bevy_edit(it)) {
+        if let Some(transform) = world.get(entity).filter(|it| self.has_edit(it)) {
             self.export(node, transform, world.resource::<SyncState>().now());
         }
     }

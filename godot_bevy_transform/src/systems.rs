@@ -10,7 +10,7 @@ use godot_bevy_core::{GodotHost, IncludeDisabled, SceneTreeMessage};
 use crate::{
     Teleport, TransformSync,
     readers::Reader,
-    row::{SyncState, Table, mode_of},
+    row::{SyncState, Table, WriteTime, mode_of},
     spatial::Spatial,
 };
 
@@ -18,6 +18,7 @@ use crate::{
 struct Writer {
     last_write: Tick,
     moved: QueryState<(Entity, &'static Transform), (Changed<Transform>, IncludeDisabled)>,
+    all: QueryState<Ref<'static, Transform>, IncludeDisabled>,
     switched: QueryState<Entity, (Changed<TransformSync>, IncludeDisabled)>,
     teleported: QueryState<Entity, (With<Teleport>, IncludeDisabled)>,
 }
@@ -149,9 +150,20 @@ impl Writer {
         Self {
             last_write: Tick::new(0),
             moved: world.query_filtered(),
+            all: world.query_filtered(),
             switched: world.query_filtered(),
             teleported: world.query_filtered(),
         }
+    }
+
+    /// Looks at many change ticks at once, which is several times faster than `Changed`.
+    fn may_have_moves(&mut self, world: &World, since: Tick) -> bool {
+        let now = world.read_change_tick().get();
+        let age = |tick: &Tick| now.wrapping_sub(tick.get());
+        let is_new = |tick: &Tick| u32::from(age(tick) < age(&since));
+        let has_change = |ticks: &[Tick]| ticks.iter().map(is_new).sum::<u32>() > 0;
+        let tables = self.all.contiguous_iter(world).ok();
+        tables.is_none_or(|mut it| it.any(|table| has_change(table.changed_ticks_slice())))
     }
 
     /// Returns the entities whose `Teleport` it has used.
@@ -159,6 +171,7 @@ impl Writer {
         let since = replace(&mut self.last_write, world.change_tick());
         let mut revisited = take(&mut world.resource_mut::<SyncState>().to_revisit);
         let mut teleported: Vec<_> = self.teleported.iter(world).collect();
+        let has_moves = self.may_have_moves(world, since);
         let refused = world.last_change_tick_scope(since, |world| {
             revisited.extend(self.switched.iter(world).chain(teleported.iter().copied()));
             for &entity in &revisited {
@@ -170,16 +183,15 @@ impl Writer {
                 Table::<Node3D>::scope(world, |table_3d, world| {
                     let (time, mut refused) = (world.resource::<SyncState>().now(), Vec::new());
                     let mut write = |(entity, transform)| {
-                        let is_refused = match table_2d.get_mut(entity) {
-                            Some((row, node)) => row.export(node, transform, time),
-                            None => (table_3d.get_mut(entity))
-                                .is_some_and(|(row, node)| row.export(node, transform, time)),
-                        };
-                        if is_refused {
+                        let found = export(table_2d, entity, transform, time);
+                        if found.or_else(|| export(table_3d, entity, transform, time)) == Some(true)
+                        {
                             refused.push(entity);
                         }
                     };
-                    self.moved.iter(world).for_each(&mut write);
+                    if has_moves {
+                        self.moved.iter(world).for_each(&mut write);
+                    }
                     (revisited.iter())
                         .filter_map(|&it| Some((it, world.get(it)?)))
                         .for_each(write);
@@ -198,13 +210,28 @@ impl Writer {
     }
 }
 
+/// `None` if the entity has no row here, and otherwise whether its edit was refused.
+#[inline]
+fn export<N: Spatial>(
+    table: &mut Table<N>,
+    entity: Entity,
+    transform: &Transform,
+    time: WriteTime,
+) -> Option<bool> {
+    if !table.row_mut(entity)?.has_edit(transform) {
+        return Some(false);
+    }
+    let (row, node) = table.get_mut(entity)?;
+    Some(row.export(node, transform, time))
+}
+
 /// Gives the row its entity's mode and `Teleport`.
 fn prepare<N: Spatial>(world: &mut World, entity: Entity) {
     let (mode, teleports) = (
         mode_of(world, entity),
         world.get::<Teleport>(entity).is_some(),
     );
-    if let Some((row, _)) = world.non_send_mut::<Table<N>>().get_mut(entity) {
+    if let Some(row) = world.non_send_mut::<Table<N>>().row_mut(entity) {
         row.mode = mode;
         if teleports {
             row.prepare_teleport();
@@ -216,9 +243,7 @@ fn prepare<N: Spatial>(world: &mut World, entity: Entity) {
 
 fn undo<N: Spatial>(world: &mut DeferredWorld, entity: Entity) {
     Table::<N>::scope(world, |table, world| {
-        if let (Some((row, _)), Some(mut transform)) =
-            (table.get_mut(entity), world.get_mut(entity))
-        {
+        if let (Some(row), Some(mut transform)) = (table.row_mut(entity), world.get_mut(entity)) {
             row.undo(&mut transform);
         }
     });

@@ -20,7 +20,7 @@ use super::{
     new_entity::Entry,
     node_cache::InTree,
     upkeep::{in_tree, link_children, mirroring_entity, rename, set_parent},
-    visibility,
+    visibility::{self, Turnover},
     watcher::{Watch, Watcher},
 };
 use crate::basics::engine::child_count;
@@ -66,7 +66,7 @@ pub fn apply_arrivals(world: &mut World) {
 fn note_absent(world: &mut World, changes: &Changes) {
     for (&id, change) in changes.iter().filter(|(_, it)| it.is_out && it.is_known) {
         if let Some(entity) = mirroring_entity(world, id) {
-            visibility::note_departure(world, entity, change.last_departure);
+            visibility::note_departure(world, entity, change.last_departure());
         }
     }
 }
@@ -77,6 +77,7 @@ fn follow(world: &mut World, watch: &Watch, changes: &Changes) -> PendingClaims 
     }
     let newcomers = changes.values().filter(|it| !it.is_known && !it.is_out);
     (world.resource_mut::<NodeEntityIndex>().0).reserve(newcomers.count());
+    world.resource_mut::<Turnover>().emptied = watch.timeline.queue().emptied;
     let mut batch = Batch::new(world, &watch.in_tree, &watch.journal, changes);
     batch.run();
     batch.claims
@@ -153,7 +154,7 @@ impl<'a> Batch<'a> {
                 }
             } else if change.is_out {
                 if change.is_known {
-                    lifecycle::detach(self.world, id, change.last_departure);
+                    lifecycle::detach(self.world, id, change.last_departure());
                 }
             } else if change.is_excluded.get().is_none() {
                 self.follow_move(id, change, &mut descent);
@@ -164,7 +165,7 @@ impl<'a> Batch<'a> {
     fn follow_move(&mut self, id: InstanceId, change: &Change, descent: &mut Descent) {
         let expected = descent.next(id).map(|(node, parent)| (node, Some(parent)));
         let Some((node, mut parent)) = expected.or_else(|| Some((in_tree(id)?, None))) else {
-            return lifecycle::detach(self.world, id, change.last_departure);
+            return lifecycle::detach(self.world, id, change.last_departure());
         };
         // Each dereference of a `Gd` is a check.
         let engine_node: &Node = &node;
@@ -263,7 +264,7 @@ impl<'a> Batch<'a> {
             }
             Role::Mirrored if is_excluded => {
                 trace!("the node {id} is excluded");
-                lifecycle::detach(self.world, id, change.last_departure);
+                lifecycle::detach(self.world, id, change.last_departure());
                 lifecycle::evict_waiting_rows(self.world, id);
             }
             Role::Mirrored => {

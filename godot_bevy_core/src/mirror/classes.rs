@@ -1,6 +1,6 @@
 //! What to do with a node of a given class, worked out once per class.
 
-use std::{any::Any, cell::RefCell, rc::Rc};
+use std::{any::Any, borrow::Cow, cell::RefCell, rc::Rc};
 
 use bevy_app::App;
 use bevy_ecs::{component::ComponentId, prelude::*};
@@ -76,12 +76,12 @@ impl MirrorAppExt for App {
                 return;
             }
             // A table for all nodes must not cost each of them a cast.
-            let mut cast = None;
-            let node: &Gd<C> = (node as &dyn Any)
-                .downcast_ref()
-                .unwrap_or_else(|| cast.insert(node.clone().cast()));
-            if let Some(row) = open(node, entity) {
-                entity.insert_row(node, row);
+            let node = match (node as &dyn Any).downcast_ref::<Gd<C>>() {
+                Some(node) => Cow::Borrowed(node),
+                None => Cow::Owned(node.clone().cast()),
+            };
+            if let Some(row) = open(&node, entity).filter(|_| node.is_instance_valid()) {
+                entity.insert_row(node.into_owned().upcast(), row);
             }
         };
         Classes::edit::<C>(self.world_mut(), |rules| {

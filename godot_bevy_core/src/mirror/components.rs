@@ -103,6 +103,9 @@ fn note_clone(_: &SourceComponent, context: &mut ComponentCloneCtx) {
     context.queue_deferred(move |world, _| world.resource_mut::<Links>().clones.push(clone));
 }
 
+/// Stands for a `Name` that is the game's own. No fingerprint is even.
+pub(super) const OWN_NAME: NonZeroU32 = NonZeroU32::new(2).unwrap();
+
 pub(super) fn fingerprint(name: &Name) -> NonZeroU32 {
     NonZeroU32::MIN | name.pre_hash() as u32
 }

@@ -72,7 +72,7 @@ fn track<T: Inherits<Node>>(world: &mut World) -> ComponentId {
     let links = world.get_resource::<Links>().into_iter();
     let matches = links.flat_map(Links::iter).filter(|(_, link)| {
         let markers = &classes.plan(link.class).markers;
-        link.has_parts && markers.iter().any(|it| it.component == marker.component)
+        link.has_parts() && markers.iter().any(|it| it.component == marker.component)
     });
     for entity in matches.map(|(entity, _)| entity).collect::<Vec<_>>() {
         if let Ok(mut entity) = world.get_entity_mut(entity) {

@@ -17,7 +17,9 @@ pub(super) struct Change {
     /// How often it has entered the tree.
     pub entries: u8,
     pub first_entry: Moment,
-    pub last_departure: Departure,
+    /// The fields of its last [`Departure`], which take less memory apart.
+    left: Moment,
+    was_queued: bool,
     pub was_renamed: bool,
     /// Whether an entity may be mirroring it.
     pub is_known: bool,
@@ -37,6 +39,13 @@ impl Change {
         Self {
             is_known: true,
             ..Self::default()
+        }
+    }
+
+    pub fn last_departure(&self) -> Departure {
+        Departure {
+            moment: self.left,
+            was_queued: self.was_queued,
         }
     }
 
@@ -77,7 +86,7 @@ impl Journal {
         for (&id, change) in self.0.borrow_mut().iter_mut() {
             if change.is_known && change.has_moved() && !id.lookup_validity() {
                 (change.is_known, change.is_out) = (false, true);
-                freed.push((id, change.last_departure));
+                freed.push((id, change.last_departure()));
             }
         }
         freed
@@ -101,7 +110,8 @@ impl Journal {
     pub fn left(&self, id: InstanceId, departure: Departure) {
         let mut changes = self.0.borrow_mut();
         let change = changes.entry(id).or_insert_with(Change::known);
-        (change.is_out, change.last_departure) = (true, departure);
+        change.is_out = true;
+        (change.left, change.was_queued) = (departure.moment, departure.was_queued);
     }
 
     pub fn renamed(&self, id: InstanceId) {

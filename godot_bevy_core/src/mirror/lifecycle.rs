@@ -39,10 +39,17 @@ pub(super) struct Link {
     pub node: InstanceId,
     pub state: State,
     pub class: ClassIndex,
-    /// Whether the entity has the mirror's *parts*: `Name`, `Groups`, relationships and class.
-    pub has_parts: bool,
-    /// The `Name` that the mirror last gave. Any other is the game's own.
+    /// Most entities have a row in no table, and need not be looked for in each.
+    pub has_rows: bool,
+    /// The fingerprint of the `Name` that the mirror last gave. It is set for as long as the entity
+    /// has the mirror's *parts*: `Name`, `Groups`, relationships and class.
     pub given_name: Option<NonZeroU32>,
+}
+
+impl Link {
+    pub fn has_parts(&self) -> bool {
+        self.given_name.is_some()
+    }
 }
 
 /// The link of each entity that has a node, or has just lost one.
@@ -90,9 +97,11 @@ impl Links {
 }
 
 /// To [`State::Mirrored`], from nothing or from [`State::Waiting`].
-pub(super) fn begin_mirroring(world: &mut World, entity: Entity, link: Link) {
+pub(super) fn begin_mirroring(world: &mut World, entity: Entity, mut link: Link) {
     trace!("{entity} mirrors the node {}", link.node);
-    world.resource_mut::<Links>().links.insert(entity, link);
+    let links = &mut world.resource_mut::<Links>().into_inner().links;
+    link.has_rows = links.get(entity).is_some_and(|it| it.has_rows);
+    links.insert(entity, link);
     (world.resource_mut::<NodeEntityIndex>().0).insert(link.node, entity);
     let node = GodotNodeHandle::from_instance_id(link.node);
     world.write_message(SceneTreeMessage::Added { entity, node });
@@ -120,7 +129,7 @@ pub(super) fn on_handle_insert(mut world: DeferredWorld, HookContext { entity, .
         node,
         state: State::Waiting,
         class: ClassIndex::default(),
-        has_parts: old.is_some_and(|it| it.has_parts),
+        has_rows: false,
         given_name: old.and_then(|it| it.given_name),
     };
     links.links.insert(entity, link);
@@ -151,11 +160,10 @@ pub(super) fn on_handle_despawn(mut world: DeferredWorld, context: HookContext) 
         return forget_if_leaving(world, context);
     };
     for_each_table(&mut world, entity, |table| table.write);
-    release(&mut world, entity);
+    part(&mut world, entity, State::Released);
+    forget(&mut world, entity);
     let children = Vec::from_iter(world.get::<GodotChildren>(entity).into_iter().flatten());
-    let mut links = world.resource_mut::<Links>();
-    links.links.remove(entity);
-    links.orphans.extend(children);
+    world.resource_mut::<Links>().orphans.extend(children);
 
     let Some(mut node) = engine::find_node::<Node>(link.node) else {
         return;
@@ -176,8 +184,7 @@ pub(super) fn on_handle_despawn(mut world: DeferredWorld, context: HookContext) 
 /// A hook of `Groups` too, because the entity of a freed node has no handle.
 pub(super) fn forget_if_leaving(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
     if is_in_state(&world, entity, State::Leaving) {
-        release(&mut world, entity);
-        world.resource_mut::<Links>().links.remove(entity);
+        forget(&mut world, entity);
     }
 }
 
@@ -245,7 +252,7 @@ pub(super) fn dismiss(world: &mut World) {
         let has_parts = world
             .resource::<Links>()
             .get(clone)
-            .is_some_and(|it| it.has_parts);
+            .is_some_and(|it| it.has_parts());
         if !has_parts && let Ok(mut clone) = world.get_entity_mut(clone) {
             clone.remove::<(GodotChildOf, GodotChildren)>();
         }
@@ -255,14 +262,14 @@ pub(super) fn dismiss(world: &mut World) {
         if !is_in_state(world, entity, State::Leaving) {
             continue;
         }
-        release(&mut world.into(), entity);
         if world.get::<ProtectedNodeEntity>(entity).is_some() {
+            release(&mut world.into(), entity);
             trace!("{entity} outlives its node");
             world.entity_mut(entity).remove::<GodotNodeHandle>();
             strip(world, entity);
         } else {
             trace!("{entity} is despawned, because its node has left");
-            world.resource_mut::<Links>().links.remove(entity);
+            forget(&mut world.into(), entity);
             let _ = world.try_despawn(entity);
         }
     }
@@ -309,7 +316,9 @@ fn part(world: &mut DeferredWorld, entity: Entity, state: State) {
         "{entity} parts from the node {}, and is {state:?}",
         link.node
     );
-    for_each_table(world, entity, |table| table.evict);
+    if link.has_rows {
+        for_each_table(world, entity, |table| table.evict);
+    }
     let mut links = world.resource_mut::<Links>();
     links.edit(entity, |it| it.state = state);
     if state == State::Leaving {
@@ -331,6 +340,13 @@ fn release(world: &mut DeferredWorld, entity: Entity) {
     }
 }
 
+/// For an entity that is despawned after its link has ended.
+fn forget(world: &mut DeferredWorld, entity: Entity) {
+    if let Some(link) = world.resource_mut::<Links>().links.remove(entity) {
+        (world.resource_mut::<NodeEntityIndex>()).release(link.node, entity);
+    }
+}
+
 /// For an entity that must not use its node while it is leaving.
 fn take_handle(world: &mut World, entity: Entity) {
     if is_in_state(world, entity, State::Leaving)
@@ -348,10 +364,10 @@ pub(super) fn strip(world: &mut World, entity: Entity) -> bool {
         Some(link) if link.state == State::Waiting => Some(link),
         _ => None,
     };
-    let Some(link) = link.filter(|it| it.has_parts) else {
+    let Some(link) = link.filter(|it| it.has_parts()) else {
         return false;
     };
-    links.edit(entity, |it| (it.has_parts, it.given_name) = (false, None));
+    links.edit(entity, |it| it.given_name = None);
     visibility::cancel_departure(world, entity);
     let mut parts: Vec<_> = world.non_send::<Classes>().markers().collect();
     let given = world.register_bundle::<(Mirrored, Groups, GodotChildOf, GodotChildren)>();
@@ -370,7 +386,7 @@ fn for_each_table(
     entity: Entity,
     action: impl Fn(&AnyTable) -> fn(&mut DeferredWorld, Entity),
 ) {
-    if let Some(link) = active(world, entity) {
+    if let Some(link) = active(world, entity).filter(|it| it.has_rows) {
         let plan = world.non_send::<Classes>().plan(link.class).clone();
         plan.tables.iter().for_each(|it| action(it)(world, entity));
     }

@@ -12,11 +12,10 @@ use super::{
     AwaitsNode, EXCLUDE_META, GodotChildOf, GodotNodeHandle, Groups, Mirrored, Moment, NodeRow,
     NodeTable,
     classes::{Classes, Initializer, Plan},
-    components::{fingerprint, name_of},
+    components::{OWN_NAME, fingerprint, name_of},
     lifecycle::{self, Link, Links, State},
-    node_cache::NodeCache,
     relationship::unlist_if_despawned,
-    visibility::{self, Arrival, Turnover},
+    visibility::{self, Arrival},
 };
 use crate::basics::{engine, report};
 
@@ -65,7 +64,7 @@ impl NewEntity<'_> {
         }
     }
 
-    pub(super) fn insert_row<R: NodeRow>(&mut self, node: &Gd<impl Inherits<R::Class>>, row: R) {
+    pub(super) fn insert_row<R: NodeRow>(&mut self, node: Gd<R::Class>, row: R) {
         NodeTable::insert(self.world, self.entity, node, row);
     }
 
@@ -133,16 +132,13 @@ impl Entry<'_> {
     }
 
     fn note_arrival(&self, world: &mut World, entity: Entity, is_adopter: bool) {
-        // The nodes that an app starts with replace nothing.
-        if self.moment > Moment::default() {
-            world.resource_mut::<Turnover>().arrivals.push(Arrival {
-                entity,
-                class: self.plan.class,
-                moment: self.moment,
-                is_adopter,
-            });
-            visibility::hide_departed(world);
-        }
+        let arrival = Arrival {
+            entity,
+            class: self.plan.class,
+            moment: self.moment,
+            is_adopter,
+        };
+        visibility::note_arrival(world, arrival);
     }
 
     fn mirror(&self, world: &mut World, entity: Entity, has_own_name: bool) {
@@ -152,8 +148,12 @@ impl Entry<'_> {
             node: handle.instance_id(),
             state: State::Mirrored,
             class: self.plan.class,
-            has_parts: true,
-            given_name: (!has_own_name).then(|| fingerprint(&name)),
+            has_rows: false,
+            given_name: Some(if has_own_name {
+                OWN_NAME
+            } else {
+                fingerprint(&name)
+            }),
         };
         lifecycle::begin_mirroring(world, entity, link);
         for marker in &self.plan.markers {
@@ -210,8 +210,7 @@ fn initialize<'a>(
 }
 
 /// An observer may have freed the node, or parted the entity from it.
-pub(super) fn is_linked(world: &World, entity: Entity, node: &Gd<impl GodotClass>) -> bool {
+fn is_linked(world: &World, entity: Entity, node: &Gd<Node>) -> bool {
     let id = node.instance_id_unchecked();
-    world.resource::<Links>().has_node(entity, id)
-        && world.non_send::<NodeCache>().in_tree.is_alive(id)
+    world.resource::<Links>().has_node(entity, id) && id.lookup_validity()
 }

@@ -17,7 +17,6 @@ use ouroboros::self_referencing;
 use super::{
     classes::Classes,
     lifecycle::Links,
-    new_entity::is_linked,
     node_cache::{InTree, NodeCache},
 };
 use crate::basics::{engine::find_node, entity_map::EntityMap};
@@ -78,9 +77,14 @@ pub struct NodeTable<R: NodeRow> {
 }
 
 struct Slot<R: NodeRow> {
-    id: InstanceId,
-    node: Dereferenced<R::Class>,
+    node: Pointer<R::Class>,
     row: R,
+}
+
+enum Pointer<T: GodotClass> {
+    /// Most nodes are never lent, and get no allocation.
+    Unused(Gd<T>),
+    Used(InstanceId, Dereferenced<T>),
 }
 
 /// gdext checks that an object is alive when its `Gd` is dereferenced, and again in the method.
@@ -94,9 +98,28 @@ struct Dereferenced<T: GodotClass> {
 
 impl<R: NodeRow> Slot<R> {
     #[inline]
-    fn if_alive(&mut self, in_tree: &InTree) -> Option<(&mut R, &mut R::Class)> {
-        let node = self.node.with_object_mut(|it| &mut **it);
-        in_tree.is_alive(self.id).then_some((&mut self.row, node))
+    fn is_alive(&self, in_tree: &InTree) -> bool {
+        in_tree.is_alive(match &self.node {
+            Pointer::Unused(node) => node.instance_id_unchecked(),
+            Pointer::Used(id, _) => *id,
+        })
+    }
+
+    #[inline]
+    fn lend(&mut self) -> (&mut R, &mut R::Class) {
+        if let Pointer::Unused(node) = &self.node {
+            self.node = Self::dereference(node);
+        }
+        match &mut self.node {
+            Pointer::Unused(node) => (&mut self.row, node.upcast_mut::<R::Class>()),
+            Pointer::Used(_, node) => (&mut self.row, node.with_object_mut(|it| &mut **it)),
+        }
+    }
+
+    #[cold]
+    fn dereference(node: &Gd<R::Class>) -> Pointer<R::Class> {
+        let dereferenced = Dereferenced::new(node.clone(), |it| it.upcast_mut::<R::Class>());
+        Pointer::Used(node.instance_id_unchecked(), dereferenced)
     }
 }
 
@@ -104,16 +127,30 @@ impl<R: NodeRow> NodeTable<R> {
     /// The entity's row and its node.
     #[inline]
     pub fn get_mut(&mut self, entity: Entity) -> Option<(&mut R, &mut R::Class)> {
-        self.rows.get_mut(entity)?.if_alive(&self.in_tree)
+        self.slot(entity).map(Slot::lend)
+    }
+
+    /// The entity's row. A node that is never lent takes less memory.
+    #[inline]
+    pub fn row_mut(&mut self, entity: Entity) -> Option<&mut R> {
+        self.slot(entity).map(|it| &mut it.row)
     }
 
     /// Every entity with its row and its node, in no set order.
     #[inline]
     pub fn iter_mut(&mut self) -> impl Iterator<Item = (Entity, &mut R, &mut R::Class)> {
-        self.rows.rows.iter_mut().filter_map(|(entity, slot)| {
-            let (row, node) = slot.if_alive(&self.in_tree)?;
-            Some((*entity, row, node))
+        let living = (self.rows.rows.iter_mut()).filter(|(_, it)| it.is_alive(&self.in_tree));
+        living.map(|(entity, slot)| {
+            let (row, node) = slot.lend();
+            (*entity, row, node)
         })
+    }
+
+    #[inline]
+    fn slot(&mut self, entity: Entity) -> Option<&mut Slot<R>> {
+        self.rows
+            .get_mut(entity)
+            .filter(|it| it.is_alive(&self.in_tree))
     }
 
     /// Takes out the entity's row, without closing it.
@@ -136,15 +173,15 @@ impl<R: NodeRow> NodeTable<R> {
 
     /// Opens a row now, unless the entity has one. Nothing happens unless it has a living node, of
     /// a class that the table was added for.
-    pub fn open(world: &mut World, entity: Entity, open: impl FnOnce(Gd<R::Class>) -> R) {
+    pub fn open(world: &mut World, entity: Entity, open: impl FnOnce(&Gd<R::Class>) -> R) {
         let link = world.resource::<Links>().active(entity);
         if let Some(link) = link.filter(|_| !Self::contains(world, entity))
             && let plan = world.non_send::<Classes>().plan(link.class)
             && plan.tables.iter().any(|it| it.row == TypeId::of::<R>())
             && let Some(node) = find_node::<R::Class>(link.node)
         {
-            let row = open(node.clone());
-            Self::insert(world, entity, &node, row);
+            let row = open(&node);
+            Self::insert(world, entity, node, row);
         }
     }
 
@@ -153,17 +190,12 @@ impl<R: NodeRow> NodeTable<R> {
     }
 
     /// Making the row has run the game's code, which may have parted the entity from the node.
-    pub(super) fn insert(
-        world: &mut World,
-        entity: Entity,
-        node: &Gd<impl Inherits<R::Class>>,
-        row: R,
-    ) {
-        if is_linked(world, entity, node) {
-            let id = node.instance_id_unchecked();
-            let node = Dereferenced::new(node.clone().upcast(), |it| it.upcast_mut::<R::Class>());
-            let slot = Slot { id, node, row };
-            world.non_send_mut::<Self>().rows.insert(entity, slot);
+    pub(super) fn insert(world: &mut World, entity: Entity, node: Gd<R::Class>, row: R) {
+        let mut links = world.resource_mut::<Links>();
+        if links.has_node(entity, node.instance_id_unchecked()) {
+            links.edit(entity, |it| it.has_rows = true);
+            let node = Pointer::Unused(node);
+            (world.non_send_mut::<Self>().rows).insert(entity, Slot { node, row });
         }
     }
 }

@@ -23,10 +23,12 @@ pub(super) struct Hidden;
 /// The entities whose nodes have entered or left the tree since the last `First`.
 #[derive(Resource, Default)]
 pub(super) struct Turnover {
-    pub arrivals: Vec<Arrival>,
-    pub departures: EntityIndexMap<(ClassIndex, Departure)>,
+    arrivals: Vec<Arrival>,
+    departures: EntityIndexMap<(ClassIndex, Departure)>,
     /// How many of the departures have been hidden.
     hidden: usize,
+    /// When Godot last emptied its deletion queue, as of this batch.
+    pub emptied: Moment,
 }
 
 pub(super) struct Arrival {
@@ -35,6 +37,15 @@ pub(super) struct Arrival {
     pub moment: Moment,
     /// The entity was there before its node.
     pub is_adopter: bool,
+}
+
+pub(super) fn note_arrival(world: &mut World, arrival: Arrival) {
+    let mut turnover = world.resource_mut::<Turnover>();
+    // Otherwise nothing has left, and whatever was queued for deletion before it would have.
+    if !turnover.departures.is_empty() || arrival.moment > turnover.emptied {
+        turnover.arrivals.push(arrival);
+        hide_departed(world);
+    }
 }
 
 pub(super) fn note_departure(world: &mut World, entity: Entity, departure: Departure) {
@@ -76,11 +87,12 @@ pub(super) fn end_first(world: &mut World) {
     } = std::mem::take(&mut *world.resource_mut());
     // What these replace may still be in Godot's deletion queue.
     let emptied = timeline.queue().emptied;
+    let may_be_hidden = !arrivals.is_empty();
     arrivals.retain(|it| it.moment > emptied);
     arrivals.shrink_to_fit();
     timeline.settle(!arrivals.is_empty());
     world.resource_mut::<Turnover>().arrivals = arrivals;
-    for &entity in departures.keys() {
+    for &entity in departures.keys().filter(|_| may_be_hidden) {
         set_hidden(world, entity, false);
     }
 }
@@ -157,17 +169,23 @@ impl EventView {
         moment: Moment,
         subjects: impl IntoIterator<Item = Entity>,
     ) {
-        if self.edges.is_empty() {
-            return;
+        if !self.edges.is_empty() {
+            self.change(world, moment, &mut subjects.into_iter());
         }
+    }
+
+    fn change(
+        &mut self,
+        world: &mut World,
+        moment: Moment,
+        subjects: &mut dyn Iterator<Item = Entity>,
+    ) {
         let passed = self.edges.partition_point(|(edge, _)| *edge <= moment);
         let crossed = match self.passed.replace(passed) {
             Some(before) => &self.edges[before.min(passed)..before.max(passed)],
             None => &self.edges[..],
         };
-        let subjects = subjects
-            .into_iter()
-            .filter(|it| self.spans.contains_key(it));
+        let subjects = subjects.filter(|it| self.spans.contains_key(it));
         let earlier = std::mem::replace(&mut self.subjects, subjects.collect());
         let crossed = crossed.iter().map(|(_, entity)| entity);
         for entity in crossed.chain(&earlier).chain(&self.subjects) {

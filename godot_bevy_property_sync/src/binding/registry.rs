@@ -83,7 +83,7 @@ pub(crate) fn end_orphans(world: &mut World) {
         }
         NodeTable::<BoundProperties>::scope(&mut world.into(), |table, world| {
             for target in targets(world, component, source) {
-                if let Some((row, _)) = table.get_mut(target) {
+                if let Some(row) = table.row_mut(target) {
                     row.end_all(world, |it| it.is_fed_by(component, source));
                 }
             }
@@ -191,7 +191,7 @@ fn start(id: InstanceId, source: Entity, request: Request, world: &mut World) {
     let (target, component) = (request.target, request.component);
     NodeTable::open(world, target, |_| BoundProperties::default());
     NodeTable::<BoundProperties>::scope(&mut world.into(), |table, world| {
-        if let Some((row, _)) = table.get_mut(target) {
+        if let Some(row) = table.row_mut(target) {
             row.end_all(world, |it| it.request.property == request.property);
             row.0.push(Binding {
                 property: Property::new(&request.property),

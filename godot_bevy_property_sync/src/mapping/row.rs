@@ -52,6 +52,11 @@ impl<Class: RustNode, C: Component, F: Fields<Class, C>> Row<Class, C, F> {
         (self.shared.fields).has_godot_edit(&self.states, &self.node.bind())
     }
 
+    #[inline]
+    pub fn has_bevy_edit(&self, component: &C) -> bool {
+        self.shared.fields.has_bevy_edit(&self.states, component)
+    }
+
     /// Returns whether an edit of Bevy's blocked one of Godot's.
     pub fn import(&mut self, node: &Node, entity: Entity, world: &mut DeferredWorld) -> bool {
         if !self.is_connected || node.is_queued_for_deletion() {
@@ -64,8 +69,7 @@ impl<Class: RustNode, C: Component, F: Fields<Class, C>> Row<Class, C, F> {
 
     #[inline]
     pub fn publish(&mut self, node: &Node, entity: Entity, component: &C) {
-        let has_edit = self.shared.fields.has_bevy_edit(&self.states, component);
-        if !has_edit || node.is_queued_for_deletion() {
+        if node.is_queued_for_deletion() {
             return;
         }
         if !self.is_connected {
@@ -94,7 +98,7 @@ impl<Class: RustNode, C: Component, F: Fields<Class, C>> NodeRow for Row<Class, 
     }
 
     fn write(&mut self, node: &mut Node, entity: Entity, world: &mut DeferredWorld) {
-        if let Some(component) = world.get(entity) {
+        if let Some(component) = world.get(entity).filter(|it| self.has_bevy_edit(it)) {
             self.publish(node, entity, component);
         }
     }
@@ -105,7 +109,7 @@ pub fn forget_snapshots<Class: RustNode, C: Component, F: Fields<Class, C>>(
     removed: On<Remove, C>,
     mut table: NonSendMut<NodeTable<Row<Class, C, F>>>,
 ) {
-    if let Some((row, _)) = table.get_mut(removed.entity) {
+    if let Some(row) = table.row_mut(removed.entity) {
         F::forget_snapshots(&mut row.states);
     }
 }

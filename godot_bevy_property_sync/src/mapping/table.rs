@@ -69,7 +69,11 @@ impl<Class: RustNode, C: Component, F: Fields<Class, C>> Table for LiveTable<Cla
         let changed = self.changed.get_or_insert_with(|| world.query_filtered());
         NodeTable::<Row<Class, C, F>>::scope(&mut world.into(), |rows, world| {
             let mut publish = |(entity, component)| {
-                if let Some((row, node)) = rows.get_mut(entity) {
+                if rows
+                    .row_mut(entity)
+                    .is_some_and(|it| it.has_bevy_edit(component))
+                    && let Some((row, node)) = rows.get_mut(entity)
+                {
                     row.publish(node, entity, component);
                 }
             };

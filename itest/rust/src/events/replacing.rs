@@ -181,7 +181,7 @@ async fn rust_finds_the_entities_that_its_events_name(test: TestContext) {
     old.free();
     let sender = sender(&test);
     sender.send(Poke(views.old)).unwrap();
-    sender.about([handle]).send(Look("about".into())).unwrap();
+    sender.about(handle).send(Look("about".into())).unwrap();
     sender.send(Look("plain".into())).unwrap();
     test.frame().await;
     assert_eq!(

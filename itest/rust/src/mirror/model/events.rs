@@ -57,6 +57,10 @@ impl Turnover {
             return Err(format!("the event did not find its target {target}"));
         }
         for &(node, entity) in sent.present.iter().filter(|it| it.1 == self.entities[it.0]) {
+            // It counts as a part of the queued node that it has been moved into.
+            if model.has_joined_queued_node(node, sent.time) {
+                continue;
+            }
             let has_entered = self.entries[node].is_some_and(|it| it < sent.time);
             if let Some(entity) = entity.or(model.entity(node).filter(|_| has_entered)) {
                 expect(entity, true, "was in the tree")?;

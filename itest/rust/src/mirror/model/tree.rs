@@ -104,6 +104,13 @@ impl Model {
         self.belongs_in_mirror(node) && !self.lineage(node).any(|it| self.nodes[it].is_queued)
     }
 
+    pub fn has_joined_queued_node(&self, node: usize, since: u64) -> bool {
+        let moved = self
+            .lineage(node)
+            .find(|&it| self.nodes[it].added_at > since);
+        moved.is_some_and(|it| self.lineage(it).skip(1).any(|it| self.nodes[it].is_queued))
+    }
+
     pub fn first_entry(&self, node: usize) -> Option<u64> {
         self.nodes[node].first_entry
     }
