@@ -29,7 +29,7 @@ use registry::{Request, Source};
 ///
 /// The property is written in [`PropertySyncSet::Write`](crate::PropertySyncSet::Write): once as
 /// soon as the node and the source are there, and then whenever the source has changed. The binding
-/// ends when the entity loses that node, when the source goes, or when the property is bound anew.
+/// ends when the entity loses that node, when the source is removed, or when the property is bound anew.
 /// An unknown property or a value of the wrong type ends it with an error.
 pub trait BindPropertyExt {
     /// Binds `property` to the component `C` of this entity.

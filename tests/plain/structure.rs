@@ -3,7 +3,7 @@
 use std::{fs, path::Path};
 
 use bevy::prelude::*;
-use cargo_metadata::MetadataCommand;
+use cargo_metadata::{Dependency, DependencyKind, MetadataCommand};
 use godot_bevy::prelude::*;
 use proc_macro2::{TokenStream, TokenTree};
 
@@ -21,7 +21,11 @@ fn the_core_depends_on_no_feature_and_features_only_on_what_they_reuse() {
             "godot_bevy_signals" => &["godot_bevy_core", "godot_bevy_event_bridge"],
             _ => &["godot_bevy_core", "godot_bevy_derive"],
         };
-        for dependency in &package.dependencies {
+        // The macros' examples use the crates that their output names.
+        let is_example = |it: &&Dependency| {
+            package.name == "godot_bevy_derive" && it.kind == DependencyKind::Development
+        };
+        for dependency in package.dependencies.iter().filter(|it| !is_example(it)) {
             let name = dependency.name.as_str();
             let is_forbidden = name == "bevy" || (is_ours(name) && !allowed.contains(&name));
             assert!(!is_forbidden, "{} must not depend on {name}", package.name);
@@ -72,7 +76,7 @@ fn threads_are_a_default_that_no_other_crate_forces() {
 }
 
 #[test]
-fn each_layer_of_the_core_uses_only_those_below_it() {
+fn each_layer_of_the_core_uses_only_the_more_basic_ones() {
     const LAYERS: [&str; 4] = ["basics", "mirror", "mapping", "app"];
     let sources = Path::new(env!("CARGO_MANIFEST_DIR")).join("godot_bevy_core/src");
     let (mut unread, mut uses) = (vec![sources.clone()], 0);

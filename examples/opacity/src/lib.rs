@@ -3,7 +3,7 @@
 use bevy_app::prelude::*;
 use bevy_ecs::prelude::*;
 use godot::{classes::CanvasItem, prelude::*};
-use godot_bevy_core::{NodeWriteSet, prelude::*, report};
+use godot_bevy_core::{IncludeDisabled, NodeWriteSet, prelude::*, report};
 
 /// Reads each node's [`Opacity`] once, and writes it in `PostUpdate` whenever it has changed.
 pub struct OpacityPlugin;
@@ -23,7 +23,7 @@ impl Plugin for OpacityPlugin {
 pub struct Opacity(pub f32);
 
 /// An entity that adopts a node may have had its `Opacity` for a long time.
-type NeedsWriting = Or<(Changed<Opacity>, Added<Groups>)>;
+type NeedsWriting = (Or<(Changed<Opacity>, Added<Mirrored>)>, IncludeDisabled);
 
 fn write(godot: GodotAccess, changed: Query<(&GodotNodeHandle, &Opacity), NeedsWriting>) {
     for (&handle, &Opacity(alpha)) in &changed {

@@ -9,6 +9,14 @@ use bevy_ecs::{
 /// The entity of the node's parent. It is absent if the parent has no entity.
 ///
 /// The mirror writes this; to change it, move the node. Bevy's `ChildOf` stays the game's own.
+///
+/// ```
+/// # use bevy_ecs::prelude::*;
+/// # use godot_bevy_core::prelude::*;
+/// fn depth(In(entity): In<Entity>, parents: Query<&GodotChildOf>) -> usize {
+///     parents.iter_ancestors(entity).count()
+/// }
+/// ```
 #[derive(Component, Debug, Clone, Copy, PartialEq, Eq)]
 #[relationship(relationship_target = GodotChildren)]
 pub struct GodotChildOf(pub Entity);

@@ -12,7 +12,7 @@ use godot_bevy_core::report;
 use super::Mailbox;
 use crate::protocol::{self, CAPTURE, REPLY, Reply, Request};
 
-/// One app's place on the channel. A non-send resource.
+/// One app's place on the channel.
 pub(super) struct Line {
     app: InstanceId,
     exchange: Rc<Exchange>,
