@@ -118,7 +118,8 @@ impl PluginGroup for GodotDefaultPlugins {
     }
 }
 
-/// Compiles the examples in the README and the manual. That of `extending.md` is a crate of its own.
+/// Compiles the examples of the README, the manual and the macros. That of `extending.md` is a crate
+/// of its own.
 #[cfg(doctest)]
 mod manual {
     macro_rules! pages {
@@ -144,5 +145,10 @@ mod manual {
         scenes: "../docs/scenes.md",
         testing: "../docs/testing.md",
         transforms: "../docs/transforms.md",
+        godot_node: "../godot_bevy_derive/src/examples/godot_node.md",
+        bevy_components: "../godot_bevy_derive/src/examples/bevy_components.md",
+        attachable_component: "../godot_bevy_derive/src/examples/attachable_component.md",
+        bevy_app: "../godot_bevy_derive/src/examples/bevy_app.md",
+        godot_test: "../godot_bevy_derive/src/examples/godot_test.md",
     }
 }

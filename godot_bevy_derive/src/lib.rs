@@ -18,19 +18,7 @@ use syn::{DeriveInput, Error, ItemFn, parse_macro_input};
 /// Generates a Godot class from a component. Each node of that class gives its entity the
 /// component, with the values that were authored in the editor.
 ///
-/// ```
-/// # use bevy_ecs::prelude::Component;
-/// # use godot::prelude::*;
-/// # use godot_bevy::prelude::*;
-/// #[derive(Component, Default, GodotNode)]
-/// #[gdbevy(base = Node2D, class_name = Beehive)]
-/// struct Hive {
-///     #[gdbevy(export, default = 40)]
-///     bees: i32,
-///     #[gdbevy(export, sync = to_godot)]
-///     honey: f32,
-/// }
-/// ```
+#[doc = include_str!("examples/godot_node.md")]
 ///
 /// | Place | In `#[gdbevy(…)]` |
 /// | --- | --- |
@@ -56,21 +44,7 @@ pub fn derive_godot_node(input: TokenStream) -> TokenStream {
 
 /// Gives components to the entities of a hand-written Godot class.
 ///
-/// ```
-/// # use bevy_ecs::prelude::Component;
-/// # use godot::prelude::*;
-/// # use godot_bevy::prelude::*;
-/// #[derive(Component)]
-/// struct Toll(i32);
-///
-/// #[derive(GodotClass, BevyComponents)]
-/// #[class(init, base = Node2D)]
-/// struct Bridge {
-///     #[export]
-///     #[gdbevy(component = Toll)]
-///     toll: i32,
-/// }
-/// ```
+#[doc = include_str!("examples/bevy_components.md")]
 ///
 /// | Place | In `#[gdbevy(…)]` |
 /// | --- | --- |
@@ -93,27 +67,7 @@ pub fn derive_bevy_components(input: TokenStream) -> TokenStream {
 ///
 /// Name the component with `#[gdbevy(target = Component)]`, and implement `From<&Carrier>` for it.
 ///
-/// ```
-/// # use bevy_ecs::prelude::Component;
-/// # use godot::prelude::*;
-/// # use godot_bevy::prelude::*;
-/// #[derive(Component)]
-/// struct Flammable(f32);
-///
-/// #[derive(GodotClass, AttachableComponent)]
-/// #[class(init, base = Node)]
-/// #[gdbevy(target = Flammable)]
-/// struct Kindling {
-///     #[export]
-///     seconds: f32,
-/// }
-///
-/// impl From<&Kindling> for Flammable {
-///     fn from(kindling: &Kindling) -> Self {
-///         Self(kindling.seconds)
-///     }
-/// }
-/// ```
+#[doc = include_str!("examples/attachable_component.md")]
 #[proc_macro_derive(AttachableComponent, attributes(gdbevy))]
 pub fn derive_attachable_component(input: TokenStream) -> TokenStream {
     attachable::expand(&parse_macro_input!(input as DeriveInput))
@@ -126,14 +80,7 @@ pub fn derive_attachable_component(input: TokenStream) -> TokenStream {
 ///
 /// A crate that has its own `ExtensionLibrary` calls `set_app_builder` instead.
 ///
-/// ```no_run
-/// # use bevy_app::App;
-/// # use godot_bevy::prelude::*;
-/// #[bevy_app]
-/// fn build(app: &mut App) {
-///     app.add_plugins(GodotCorePlugins);
-/// }
-/// ```
+#[doc = include_str!("examples/bevy_app.md")]
 #[proc_macro_attribute]
 pub fn bevy_app(arguments: TokenStream, item: TokenStream) -> TokenStream {
     parse_macro_input!(arguments as syn::parse::Nothing);
@@ -145,14 +92,7 @@ pub fn bevy_app(arguments: TokenStream, item: TokenStream) -> TokenStream {
 /// `timeout = SECONDS` replaces the limit of 30 seconds. With `ignore`, the test runs only when the
 /// filter is its whole name.
 ///
-/// ```no_run
-/// # use godot_bevy_testkit::{TestContext, godot_test};
-/// #[godot_test(timeout = 5)]
-/// async fn the_current_scene_has_an_entity(test: TestContext) {
-///     test.frame().await;
-///     assert!(test.entity(&test.root()).is_some());
-/// }
-/// ```
+#[doc = include_str!("examples/godot_test.md")]
 #[proc_macro_attribute]
 pub fn godot_test(arguments: TokenStream, item: TokenStream) -> TokenStream {
     entry::godot_test(arguments.into(), &parse_macro_input!(item as ItemFn))

@@ -3,7 +3,7 @@
 use std::{fs, path::Path};
 
 use bevy::prelude::*;
-use cargo_metadata::{Dependency, DependencyKind, MetadataCommand};
+use cargo_metadata::MetadataCommand;
 use godot_bevy::prelude::*;
 use proc_macro2::{TokenStream, TokenTree};
 
@@ -21,11 +21,7 @@ fn the_core_depends_on_no_feature_and_features_only_on_what_they_reuse() {
             "godot_bevy_signals" => &["godot_bevy_core", "godot_bevy_event_bridge"],
             _ => &["godot_bevy_core", "godot_bevy_derive"],
         };
-        // The macros' examples use the crates that their output names.
-        let is_example = |it: &&Dependency| {
-            package.name == "godot_bevy_derive" && it.kind == DependencyKind::Development
-        };
-        for dependency in package.dependencies.iter().filter(|it| !is_example(it)) {
+        for dependency in &package.dependencies {
             let name = dependency.name.as_str();
             let is_forbidden = name == "bevy" || (is_ours(name) && !allowed.contains(&name));
             assert!(!is_forbidden, "{} must not depend on {name}", package.name);

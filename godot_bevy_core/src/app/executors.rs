@@ -3,7 +3,10 @@
 //! With `multi_threaded`, Bevy wakes its threads for every schedule, which costs several times what
 //! an idle frame does.
 
-use std::sync::{Arc, Weak};
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering::Relaxed},
+};
 
 use bevy_app::{App, FixedMainScheduleOrder, MainScheduleOrder, RunFixedMainLoop};
 use bevy_ecs::{
@@ -26,20 +29,27 @@ pub(super) fn choose_around(app: &mut App, build: impl FnOnce(&mut App)) {
         .into_iter()
         .filter(|&it| it != RunFixedMainLoop.intern());
     let undecided = labels.map(|label| {
-        let (schedule, token) = (schedules.entry(label), Arc::new(()));
-        let is_ours: Weak<()> = Arc::downgrade(&token);
-        let inner = Box::new(SingleThreadedExecutor::new());
-        schedule.set_executor(Replaceable(inner, token));
-        (label, is_ours, shareable_systems(schedule))
+        let (schedule, applies_commands) =
+            (schedules.entry(label), Arc::new(AtomicBool::new(true)));
+        let ours = Arc::downgrade(&applies_commands);
+        schedule.set_executor(Provisional {
+            inner: Box::new(SingleThreadedExecutor::new()),
+            applies_commands,
+        });
+        (label, ours, shareable_systems(schedule))
     });
     let undecided: Vec<_> = undecided.collect();
     build(app);
-    for (label, is_ours, before) in undecided {
-        if let Some(schedule) = app.get_schedule_mut(label)
-            && is_ours.strong_count() > 0
+    for (label, ours, before) in undecided {
+        if let Some((schedule, applies_commands)) = app.get_schedule_mut(label).zip(ours.upgrade())
             && shareable_systems(schedule) >= before + 2
         {
-            schedule.set_executor(Replaceable(default_executor(), Arc::default()));
+            let mut inner = default_executor();
+            inner.set_apply_final_deferred(applies_commands.load(Relaxed));
+            schedule.set_executor(Provisional {
+                inner,
+                applies_commands,
+            });
         }
     }
 }
@@ -49,15 +59,15 @@ fn shareable_systems(schedule: &Schedule) -> usize {
     systems.filter(|(_, it, _)| !it.is_exclusive()).count()
 }
 
-/// Bevy does not tell which executor a schedule has, but drops this one's token with it.
-struct Replaceable(
-    Box<dyn SystemExecutor>,
-    #[expect(dead_code, reason = "only its drop counts")] Arc<()>,
-);
+/// Bevy does not tell which executor a schedule has, but a `Weak` tells whether this one is alive.
+struct Provisional {
+    inner: Box<dyn SystemExecutor>,
+    applies_commands: Arc<AtomicBool>,
+}
 
-impl SystemExecutor for Replaceable {
+impl SystemExecutor for Provisional {
     fn init(&mut self, systems: &SystemSchedule) {
-        self.0.init(systems);
+        self.inner.init(systems);
     }
 
     fn run(
@@ -67,10 +77,11 @@ impl SystemExecutor for Replaceable {
         skipped: Option<&FixedBitSet>,
         on_error: ErrorHandler,
     ) {
-        self.0.run(systems, world, skipped, on_error);
+        self.inner.run(systems, world, skipped, on_error);
     }
 
     fn set_apply_final_deferred(&mut self, value: bool) {
-        self.0.set_apply_final_deferred(value);
+        self.applies_commands.store(value, Relaxed);
+        self.inner.set_apply_final_deferred(value);
     }
 }

@@ -15,8 +15,8 @@ use super::{
 
 /// The entity mirrors a node that is in the tree.
 ///
-/// An entity that is still waiting for its node has a handle, but not this. Only the mirror inserts
-/// and removes it.
+/// An entity that is still waiting for its node has a handle, but not this. Insert it yourself only
+/// in a test with no engine.
 ///
 /// ```
 /// # use bevy_ecs::prelude::*;
@@ -25,10 +25,9 @@ use super::{
 ///     arrivals.iter().for_each(|name| println!("{name} is in the tree"));
 /// }
 /// ```
-#[derive(Component, Debug)]
+#[derive(Component, Debug, Default, Clone, Copy)]
 #[component(immutable, on_remove = lifecycle::on_part_removed)]
 #[component(clone_behavior = Custom(note_clone))]
-#[non_exhaustive]
 pub struct Mirrored;
 
 impl Mirrored {

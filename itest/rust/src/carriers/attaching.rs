@@ -142,7 +142,7 @@ async fn a_pooled_node_that_gets_its_component_again_gives_no_warning(test: Test
     test.world(|world| {
         _ = world
             .entity_mut(protected)
-            .insert(GodotNodeHandle::new(&nodes[1]))
+            .insert(GodotNodeHandle::new(&nodes[1]));
     });
     let nodes = nodes.map(|it| test.add(it));
     test.frames(2).await;

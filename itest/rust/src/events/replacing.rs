@@ -56,7 +56,7 @@ async fn start(test: &TestContext, builder: impl FnOnce(&mut App)) -> Views {
         })
         .add_godot_entity_event("poke", |_| Some(Poke))
         .add_observer(move |it: On<Look>, all: Champions| {
-            looks.push((it.0.clone(), all.iter().collect()))
+            looks.push((it.0.clone(), all.iter().collect()));
         })
         .add_observer(move |it: On<Poke>, all: Champions| {
             pokes.push(("poke".into(), Vec::from_iter(all.get(it.0))));
@@ -199,7 +199,7 @@ async fn a_reloaded_level_is_heard_with_only_its_own_entities(test: TestContext)
     let views = start(&test, |app| {
         let added = added.clone();
         app.add_observer(move |_: On<Add, Champion>, all: Query<&Champion>| {
-            added.push(all.count())
+            added.push(all.count());
         });
     })
     .await;
@@ -233,9 +233,9 @@ async fn systems_see_one_champion_when_a_physics_step_replaces_it(test: TestCont
         let (inner, mut leaver) = (test.clone(), old.clone());
         test.once(FixedLast, move |_| {
             if is_pooled {
-                detach(&leaver)
+                detach(&leaver);
             } else {
-                leaver.queue_free()
+                leaver.queue_free();
             }
             inner.add(ChampionNode::new_alloc());
         });

@@ -40,7 +40,7 @@ async fn a_plugin_that_waits_for_a_task_gets_ready(test: TestContext) {
     test.start_core(|app| {
         _ = app
             .add_plugins(Loading::default())
-            .add_systems(Startup, trace.note(()))
+            .add_systems(Startup, trace.note(()));
     });
     test.frames(3).await;
     assert_eq!(trace.take().len(), 1);

@@ -163,7 +163,7 @@ async fn a_node_outside_the_tree_is_synced_from_the_moment_it_has_an_entity(test
     for mut node in nodes {
         let handle = GodotNodeHandle::new(&node);
         test.once(Update, move |world| {
-            _ = world.spawn((handle, Life { health: 25 }))
+            _ = world.spawn((handle, Life { health: 25 }));
         });
         test.frame().await;
         assert_eq!(shown(&node).0, 25);

@@ -152,7 +152,7 @@ mod last_words {
     #[godot_test(ignore)]
     async fn in_process(test: TestContext) {
         play(&test, async |mut hero| {
-            test.once(Update, move |_| _ = hero.call_deferred("finish", &[]))
+            test.once(Update, move |_| _ = hero.call_deferred("finish", &[]));
         })
         .await;
     }
@@ -170,7 +170,7 @@ mod last_words {
     async fn in_a_timer(test: TestContext) {
         let later = "hero.get_tree().create_timer(0.05).timeout.connect(hero.finish)";
         play(&test, async |hero| {
-            _ = test.run_script(later, &[("hero", hero.to_variant())])
+            _ = test.run_script(later, &[("hero", hero.to_variant())]);
         })
         .await;
     }

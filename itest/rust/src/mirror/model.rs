@@ -237,7 +237,7 @@ impl<'a> Run<'a> {
                             toggle::<Asleep>
                         },
                     );
-                })
+                });
             }
             Op::TogglePause => test.tree().set_pause(!test.tree().is_paused()),
             Op::ToggleMirror => test.world(|world| world.resource_mut::<Gates>().mirror ^= true),
