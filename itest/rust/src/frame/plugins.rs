@@ -1,8 +1,12 @@
 //! Bevy's own plugins and conventions.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicBool, AtomicUsize, Ordering},
+use std::{
+    future::poll_fn,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, AtomicUsize, Ordering},
+    },
+    task::{Poll, Waker},
 };
 
 use bevy::{
@@ -18,15 +22,18 @@ use crate::support::*;
 
 #[godot_test]
 async fn a_plugin_that_waits_for_a_task_gets_ready(test: TestContext) {
-    #[derive(Default)]
-    struct Loading(Arc<AtomicBool>);
+    struct Loading(Arc<AtomicBool>, Trace<Waker>);
     impl Plugin for Loading {
         fn build(&self, _: &mut App) {
-            let is_done = self.0.clone();
-            let task = async move {
-                bevy::tasks::futures_lite::future::yield_now().await;
+            let (is_done, wakers, mut was_woken) = (self.0.clone(), self.1.clone(), false);
+            let task = poll_fn(move |context| {
+                if !std::mem::replace(&mut was_woken, true) {
+                    wakers.push(context.waker().clone());
+                    return Poll::Pending;
+                }
                 is_done.store(true, Ordering::Relaxed);
-            };
+                Poll::Ready(())
+            });
             IoTaskPool::get_or_init(TaskPool::new)
                 .spawn_local(task)
                 .detach();
@@ -36,14 +43,16 @@ async fn a_plugin_that_waits_for_a_task_gets_ready(test: TestContext) {
             self.0.load(Ordering::Relaxed)
         }
     }
-    let trace = Trace::new();
+    let (started, wakers) = (Trace::new(), Trace::new());
     test.start_core(|app| {
-        _ = app
-            .add_plugins(Loading::default())
-            .add_systems(Startup, trace.note(()));
+        app.add_plugins(Loading(Arc::default(), wakers.clone()))
+            .add_systems(Startup, started.note(()));
     });
-    test.frames(3).await;
-    assert_eq!(trace.take().len(), 1);
+    test.frames(2).await;
+    assert!(started.take().is_empty());
+    wakers.take().into_iter().for_each(Waker::wake);
+    test.frames(2).await;
+    assert_eq!(started.take().len(), 1);
 }
 
 #[godot_test]
