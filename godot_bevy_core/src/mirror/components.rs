@@ -47,7 +47,7 @@ impl Mirrored {
 #[derive(Component, Debug, Default, Clone, Copy)]
 pub struct ProtectedNodeEntity;
 
-/// Marks an entity that will be given a [`GodotNodeHandle`] later, as when a scene is still to be
+/// Marks an entity that will be given a `GodotNodeHandle` later, as when a scene is still to be
 /// instantiated for it.
 ///
 /// Its `require`d companions then come from the node, not from their defaults. The mirror removes
