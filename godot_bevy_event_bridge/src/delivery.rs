@@ -11,6 +11,8 @@ use godot::obj::InstanceId;
 use godot_bevy_core::{EventView, GodotNodeHandle, Moment, NodeEntityIndex, report};
 use smallvec::SmallVec;
 
+use crate::GodotEventSender;
+
 /// An event that can be triggered with nothing but itself, as every derived one can.
 pub trait BridgedEvent: for<'a> Event<Trigger<'a>: Default + Targeting<Self>> {}
 
@@ -96,6 +98,11 @@ impl<E: BridgedEvent, F: FnOnce(Entity) -> E + Send + Sync + 'static> Delivery f
     fn into_event(self, world: &World) -> Option<E> {
         let (event, id) = (type_name::<E>(), self.node.instance_id());
         let Some(entity) = world.resource::<NodeEntityIndex>().get(id) else {
+            if EventView::is_behind(world) && id.lookup_validity() {
+                // The sender reports a full queue itself.
+                let _ = world.resource::<GodotEventSender>().queue(self);
+                return None;
+            }
             let node = report::describe_id(id);
             report::warn(format_args!(
                 "`{event}` was dropped, because {node} has no entity; aim it at a node that is in \

@@ -156,12 +156,12 @@ impl Timeline {
     fn probe(&self) {
         self.0.probes_left.fetch_sub(1, Relaxed);
         let (joined, mut queue) = (self.tick(), self.queue());
-        if queue.early_entry.is_none() {
-            self.join_queue(move |timeline| {
-                let reached = timeline.clock();
-                timeline.queue().probes.push(Probe { joined, reached });
-            });
-        } else if queue.searches < SEARCHES {
+        self.join_queue(move |timeline| {
+            let reached = timeline.clock();
+            timeline.queue().probes.push(Probe { joined, reached });
+        });
+        // The probe comes back too late for an event that this frame delivers.
+        if queue.early_entry.is_some() && queue.searches < SEARCHES {
             queue.searches += 1;
             self.search(&mut queue);
         }

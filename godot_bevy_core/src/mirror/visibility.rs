@@ -13,6 +13,7 @@ use super::{
     classes::ClassIndex,
     lifecycle::Links,
     timeline::{Departure, Moment, Timeline},
+    watcher::Watcher,
 };
 
 /// Disables an entity. Not Bevy's `Disabled`, which is the game's to insert and to observe.
@@ -90,7 +91,9 @@ pub(super) fn end_first(world: &mut World) {
     let may_be_hidden = !arrivals.is_empty();
     arrivals.retain(|it| it.moment > emptied);
     arrivals.shrink_to_fit();
-    timeline.settle(!arrivals.is_empty());
+    // An observer may have had a node added after the batch.
+    let has_late_changes = (world.get_non_send()).is_some_and(|Watcher(it)| !it.journal.is_empty());
+    timeline.settle(!arrivals.is_empty() || has_late_changes);
     world.resource_mut::<Turnover>().arrivals = arrivals;
     for &entity in departures.keys().filter(|_| may_be_hidden) {
         set_hidden(world, entity, false);
@@ -139,6 +142,12 @@ pub struct EventView {
 }
 
 impl EventView {
+    /// Whether a run condition has held the mirror back in this frame, so that a node in the tree
+    /// may have no entity yet.
+    pub fn is_behind(world: &World) -> bool {
+        (world.get_non_send()).is_some_and(|Watcher(it)| !it.has_applied.get())
+    }
+
     /// Runs `deliver`, and then returns to the present.
     pub fn scope(world: &mut World, deliver: impl FnOnce(&mut Self, &mut World)) {
         let spans = spans(world);

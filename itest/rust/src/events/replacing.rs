@@ -130,6 +130,50 @@ async fn an_event_sees_the_old_entity_before_a_respawn_and_the_new_one_after(tes
 }
 
 #[godot_test]
+async fn a_respawn_during_delivery_is_seen_like_any_other(test: TestContext) {
+    for steps in [0, 1, 3] {
+        let old = test.add(ChampionNode::new_alloc());
+        let step = "look('before'); old.queue_free(); spawn(); look('after')";
+        let mut director = test.add_script(&DIRECTOR.replace("STEP", step));
+        director.set("old", &old.to_variant());
+        let (director, mut app) = (director.instance_id(), test.app());
+        let views = start(&test, |app| {
+            app.add_observer(move |_: On<Poke>| {
+                Gd::<Node>::from_instance_id(director).call("step", &[]);
+            });
+        })
+        .await;
+        app.call("send_event_to", vslice![old, "poke", Variant::nil()]);
+        test.frame_with_steps(steps).await;
+        test.frames(2).await;
+        let expected = ["poke: old", "before: old", "after: new"];
+        assert_eq!(views.take(), expected, "with {steps} steps");
+        test.root().get_children().iter_shared().for_each(Gd::free);
+    }
+}
+
+#[godot_test]
+async fn an_event_waits_for_its_target_while_the_mirror_is_gated(test: TestContext) {
+    #[derive(Resource)]
+    struct Shut;
+
+    test.add(ChampionNode::new_alloc());
+    let views = start(&test, |app| {
+        let is_open = not(resource_exists::<Shut>);
+        app.configure_sets(First, SceneTreeSet::Apply.run_if(is_open));
+    })
+    .await;
+    test.world(|world| world.insert_resource(Shut));
+    let new = test.add(ChampionNode::new_alloc());
+    (test.app()).call("send_event_to", vslice![new, "poke", Variant::nil()]);
+    test.frames(3).await;
+    assert!(views.take().is_empty());
+    test.world(|world| world.remove_resource::<Shut>());
+    test.frames(2).await;
+    assert_eq!(views.take(), ["poke: new"]);
+}
+
+#[godot_test]
 async fn a_node_that_sends_and_then_frees_itself_is_seen_whatever_else_arrives(test: TestContext) {
     check(
         &test,
