@@ -32,7 +32,7 @@ pub use godot_bevy_core::{
     IncludeDisabled, IntakeSet, IntoBevy, IntoGodot, IsA, IsNotA, MirrorAppExt, Mirrored, Moment,
     NewEntity, NodeAccessError, NodeEntityIndex, NodeRow, NodeTable, NodeWriteSet,
     ProtectedNodeEntity, SceneTreeMessage, SceneTreeSet, Timeline, bevy_app, has_engine, report,
-    set_app_builder,
+    set_app_builder, write_last_edits,
 };
 // Generated code uses these.
 #[doc(hidden)]

@@ -2,7 +2,7 @@
 
 use bevy_ecs::prelude::*;
 use godot::global::Error;
-use godot_bevy_core::{GodotHost, NodeEntityIndex, report};
+use godot_bevy_core::{GodotHost, NodeEntityIndex, report, write_last_edits};
 
 use crate::{SceneError, SceneSource, library::Library};
 
@@ -34,6 +34,7 @@ impl SceneCommandsExt for Commands<'_, '_> {
     fn change_scene(&mut self, scene: impl Into<SceneSource>) {
         let source = scene.into();
         self.queue(move |world: &mut World| {
+            prepare_to_leave(world);
             let Some(host) = world.get_non_send::<GodotHost>() else {
                 return;
             };
@@ -51,6 +52,7 @@ impl SceneCommandsExt for Commands<'_, '_> {
 
     fn reload_scene(&mut self) {
         self.queue(|world: &mut World| {
+            prepare_to_leave(world);
             let Some(mut tree) = world.get_non_send().map(GodotHost::tree) else {
                 return;
             };
@@ -79,14 +81,23 @@ impl SceneCommandsExt for Commands<'_, '_> {
 }
 
 pub(crate) fn announce(world: &mut World, mut announced: Local<Option<Entity>>) {
-    if let Some(scene) = world
-        .get_non_send::<GodotHost>()
-        .and_then(|host| host.tree().get_current_scene())
-        && let Some(entity) = world
-            .resource::<NodeEntityIndex>()
-            .get(scene.instance_id_unchecked())
+    if let Some(entity) = current_scene(world)
         && announced.replace(entity) != Some(entity)
     {
         world.trigger(CurrentSceneReady { entity });
     }
+}
+
+fn prepare_to_leave(world: &mut World) {
+    if let Some(entity) = current_scene(world) {
+        write_last_edits(world, entity);
+    }
+}
+
+fn current_scene(world: &World) -> Option<Entity> {
+    let scene = world
+        .get_non_send::<GodotHost>()?
+        .tree()
+        .get_current_scene()?;
+    (world.resource::<NodeEntityIndex>()).get(scene.instance_id_unchecked())
 }

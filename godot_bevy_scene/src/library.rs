@@ -29,6 +29,12 @@ impl From<&str> for SceneSource {
     }
 }
 
+impl From<String> for SceneSource {
+    fn from(path: String) -> Self {
+        path.as_str().into()
+    }
+}
+
 impl From<GodotResourceHandle<PackedScene>> for SceneSource {
     fn from(scene: GodotResourceHandle<PackedScene>) -> Self {
         Self::Packed(scene)

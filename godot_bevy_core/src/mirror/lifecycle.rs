@@ -302,6 +302,13 @@ pub fn write_despawned_subtrees(world: &mut World) {
     }
 }
 
+/// Writes the pending edits of `root` and its descendants to their nodes. Call it before taking
+/// those out of the tree, so that scripts read the edits in `tree_exiting`.
+pub fn write_last_edits(world: &mut World, root: Entity) {
+    world.resource_mut::<Links>().orphans.push(root);
+    write_despawned_subtrees(world);
+}
+
 fn exchange_edits(world: &mut DeferredWorld, entity: Entity) {
     for_each_table(world, entity, |table| table.read);
     for_each_table(world, entity, |table| table.write);

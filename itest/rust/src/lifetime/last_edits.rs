@@ -35,7 +35,8 @@ pub async fn mortal(test: &TestContext, is_generated: bool) -> (Gd<Node2D>, Enti
         true => Mortal::new_alloc().upcast(),
         false => HandMortal::new_alloc().upcast(),
     };
-    under(&test.add(Node::new_alloc()), node.clone());
+    let scene = test.tree().get_current_scene().unwrap();
+    under(&under(&scene, Node::new_alloc()), node.clone());
     test.frame().await;
     let entity = test.entity(&node).unwrap();
     test.world(|world| {
@@ -88,6 +89,33 @@ async fn a_script_reads_the_last_edits_as_its_node_or_an_ancestor_is_despawned(t
                 [(0, 30.0, 0)],
                 "{schedule:?} {is_generated} {despawns_parent}"
             );
+        }
+    }
+}
+
+#[godot_test]
+async fn a_script_reads_the_last_edits_as_a_command_changes_the_scene(test: TestContext) {
+    const LEVEL: &str = "res://scenes/level.tscn";
+    for (schedule, is_generated) in settings() {
+        for reloads in [false, true] {
+            let (mut node, entity) = mortal(&test, is_generated).await;
+            let seen = Trace::new();
+            let (noted, exiting) = (seen.clone(), node.clone());
+            node.connect(
+                "tree_exiting",
+                &Callable::from_fn("note", move |_| noted.push(shown(&exiting))),
+            );
+            test.once(schedule, move |world| {
+                wound(world, entity);
+                match reloads {
+                    true => world.commands().reload_scene(),
+                    false => world.commands().change_scene(String::from(LEVEL)),
+                }
+                world.flush();
+            });
+            test.frames(2).await;
+            let case = format!("{schedule:?} {is_generated} {reloads}");
+            assert_eq!(seen.take(), [(0, 30.0, 0)], "{case}");
         }
     }
 }
