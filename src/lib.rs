@@ -31,8 +31,8 @@ pub use godot_bevy_core::{
     GodotChildren, GodotHost, GodotNode, GodotNodeHandle, GodotResourceHandle, Groups,
     IncludeDisabled, IntakeSet, IntoBevy, IntoGodot, IsA, IsNotA, MirrorAppExt, Mirrored, Moment,
     NewEntity, NodeAccessError, NodeEntityIndex, NodeRow, NodeTable, NodeWriteSet,
-    ProtectedNodeEntity, SceneTreeMessage, SceneTreeSet, Timeline, bevy_app, has_engine, report,
-    set_app_builder, write_last_edits,
+    ProtectedNodeEntity, SceneTreeMessage, SceneTreeSet, Timeline, announce_moves, bevy_app,
+    has_engine, report, set_app_builder, write_last_edits,
 };
 // Generated code uses these.
 #[doc(hidden)]

@@ -11,6 +11,8 @@ use godot_bevy_core::{
     NodeEntityIndex, report,
 };
 
+use crate::slides::{Slide, Slides};
+
 /// A system parameter that moves character bodies. It keeps its system on the main thread.
 ///
 /// ```
@@ -28,12 +30,14 @@ use godot_bevy_core::{
 /// }
 /// ```
 ///
-/// Use it in `FixedUpdate`. With transform sync, `Transform` follows at the end of the step.
+/// Use it in `FixedUpdate`. With transform sync, `Transform` follows when the system's commands are
+/// applied. If its position has an edit by then, the slide is made again from there.
 #[derive(SystemParam)]
 pub struct CharacterBodies<'w, 's> {
     godot: GodotAccess<'w>,
     index: Res<'w, NodeEntityIndex>,
     handles: Query<'w, 's, &'static GodotNodeHandle, IncludeDisabled>,
+    slides: Deferred<'s, Slides>,
 }
 
 impl CharacterBodies<'_, '_> {
@@ -45,10 +49,19 @@ impl CharacterBodies<'_, '_> {
         velocity: V,
     ) -> Result<Motion<V>, CharacterError> {
         let mut body = self.body::<V>(entity)?;
+        let start = V::position(&body);
         if !velocity.slide(&mut body) {
             return Err(CharacterError::NotFinite(report::describe(&body)));
         }
-        Ok(V::motion(&mut body, &self.index))
+        let motion = V::motion(&mut body, &self.index);
+        let slide = Slide {
+            body: body.instance_id_unchecked(),
+            start,
+            velocity,
+            remainder: motion.velocity,
+        };
+        self.slides.note(entity, slide);
+        Ok(motion)
     }
 
     /// What came of the body's last slide. `V` is `Vec2` or `Vec3`.
@@ -110,7 +123,7 @@ pub enum CharacterError {
 }
 
 /// `Vec2` for a `CharacterBody2D`, or `Vec3` for a `CharacterBody3D`.
-pub trait Velocity: Copy {
+pub trait Velocity: Copy + PartialEq + Send + 'static {
     /// The class of body that it moves.
     type Body: Inherits<Node>;
 
@@ -119,6 +132,18 @@ pub trait Velocity: Copy {
 
     #[doc(hidden)]
     fn motion(body: &mut Gd<Self::Body>, index: &NodeEntityIndex) -> Motion<Self>;
+
+    #[doc(hidden)]
+    fn position(body: &Gd<Self::Body>) -> Self;
+
+    #[doc(hidden)]
+    fn set_position(self, body: &mut Gd<Self::Body>);
+
+    #[doc(hidden)]
+    fn velocity(body: &Gd<Self::Body>) -> Self;
+
+    #[doc(hidden)]
+    fn set_velocity(self, body: &mut Gd<Self::Body>);
 }
 
 macro_rules! velocity {
@@ -133,6 +158,22 @@ macro_rules! velocity {
                     body.move_and_slide();
                 }
                 self.is_finite()
+            }
+
+            fn position(body: &Gd<$body>) -> Self {
+                body.get_position().into_bevy()
+            }
+
+            fn set_position(self, body: &mut Gd<$body>) {
+                body.set_position(self.into_godot());
+            }
+
+            fn velocity(body: &Gd<$body>) -> Self {
+                body.get_velocity().into_bevy()
+            }
+
+            fn set_velocity(self, body: &mut Gd<$body>) {
+                body.set_velocity(self.into_godot());
             }
 
             fn motion(body: &mut Gd<$body>, index: &NodeEntityIndex) -> Motion<Self> {

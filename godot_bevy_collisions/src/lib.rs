@@ -26,11 +26,13 @@
 mod characters;
 mod contacts;
 mod sensor;
+mod slides;
 mod tracking;
 mod unconfirmed;
 
 use bevy_app::prelude::*;
 use bevy_ecs::prelude::*;
+use bevy_reflect::prelude::*;
 use godot::obj::InstanceId;
 use godot_bevy_core::{BeforeExit, GodotBasePlugin, GodotNodeHandle, IntakeSet, MirrorAppExt};
 
@@ -76,7 +78,8 @@ pub struct CollisionSet;
 ///
 /// This turns on a rigid body's `contact_monitor`. An area whose `monitoring` is off is left so,
 /// with a warning.
-#[derive(Component, Debug, Default, Clone, Copy)]
+#[derive(Component, Reflect, Debug, Default, Clone, Copy)]
+#[reflect(Component, Debug, Default, Clone)]
 #[component(on_add = tracking::on_add, on_remove = tracking::on_remove)]
 pub struct DetectCollisions;
 

@@ -28,7 +28,8 @@ pub use mirror::{
     AwaitsNode, BeforeExit, Claim, Claimant, Claims, EXCLUDE_META, EndOfFirst, EventView,
     GodotAccess, GodotChildOf, GodotChildren, GodotNodeHandle, Groups, IncludeDisabled, IsA,
     IsNotA, MirrorAppExt, Mirrored, Moment, NewEntity, NodeAccessError, NodeEntityIndex, NodeRow,
-    NodeTable, ProtectedNodeEntity, SceneTreeMessage, SceneTreeSet, Timeline, write_last_edits,
+    NodeTable, ProtectedNodeEntity, SceneTreeMessage, SceneTreeSet, Timeline, announce_moves,
+    write_last_edits,
 };
 
 /// What most games import.

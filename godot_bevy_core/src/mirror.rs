@@ -35,7 +35,8 @@ pub use components::{AwaitsNode, Groups, Mirrored, ProtectedNodeEntity};
 pub use filter::{IncludeDisabled, IsA, IsNotA};
 pub use handle::{GodotNodeHandle, NodeEntityIndex};
 pub use lifecycle::{
-    exchange_all_edits, forget_freed_nodes, freeze, write_despawned_subtrees, write_last_edits,
+    announce_moves, exchange_all_edits, forget_freed_nodes, freeze, write_despawned_subtrees,
+    write_last_edits,
 };
 pub use new_entity::{Adopted, NewEntity};
 pub use relationship::{GodotChildOf, GodotChildren};

@@ -3,7 +3,7 @@
 //! ```
 //! # use bevy_app::prelude::*;
 //! # use bevy_ecs::prelude::*;
-//! # use bevy_transform::prelude::*;
+//! # use bevy_math::Vec2;
 //! use godot_bevy_scene::prelude::*;
 //!
 //! #[derive(Component)]
@@ -12,15 +12,17 @@
 //! fn summon_boss(mut commands: Commands) {
 //!     let scene = GodotScene::from_path("res://ogre.tscn");
 //!     commands
-//!         .spawn((scene, Transform::from_xyz(400.0, 80.0, 0.0), Health(500)))
+//!         .spawn((scene.at(Vec2::new(400.0, 80.0)), Health(500)))
 //!         .observe(|ready: On<SceneReady>| println!("{} has arrived", ready.entity));
 //! }
 //!
 //! App::new().add_plugins(GodotScenePlugin).add_systems(Startup, summon_boss);
 //! ```
 
+mod changes;
 mod current;
 mod library;
+mod parents;
 mod placement;
 mod request;
 mod spawning;
@@ -28,7 +30,9 @@ mod spawning;
 use bevy_app::prelude::*;
 use bevy_ecs::prelude::*;
 use godot_bevy_core::{EndOfFirst, GodotBasePlugin, SceneTreeSet};
+use godot_bevy_transform::ChildOfFollowsNodePlugin;
 
+pub use changes::Position;
 pub use current::{CurrentSceneReady, SceneCommandsExt};
 pub use library::{GodotScenes, SceneSource};
 pub use request::GodotScene;
@@ -48,7 +52,8 @@ pub struct GodotScenePlugin;
 
 impl Plugin for GodotScenePlugin {
     fn build(&self, app: &mut App) {
-        app.add_plugins(GodotBasePlugin)
+        app.add_plugins((GodotBasePlugin, ChildOfFollowsNodePlugin))
+            .init_resource::<placement::Names>()
             .init_resource::<request::Requests>()
             .init_resource::<spawning::Instantiated>()
             .init_non_send::<library::Library>()
@@ -93,6 +98,12 @@ pub enum SceneError {
     /// The parent no longer exists.
     #[error("its parent was freed")]
     ParentFreed,
+    /// The scene of the entity's `ChildOf` parent could not be spawned.
+    #[error("its parent's scene could not be spawned")]
+    ParentFailed,
+    /// The game's code freed the root before it was in the tree.
+    #[error("its root was freed before it entered the tree")]
+    RootFreed,
     /// The scene's root can get no entity.
     #[error("its root would get no entity: it is a carrier, or excluded, or outside the tree")]
     NotMirrored,

@@ -1,9 +1,10 @@
 //! Loading scenes, once each.
 
-use std::{cell::RefCell, fmt, rc::Rc, sync::Arc};
+use std::{cell::RefCell, fmt, rc::Rc};
 
 use bevy_ecs::{prelude::*, system::SystemParam};
 use bevy_platform::collections::HashMap;
+use bevy_reflect::prelude::*;
 use godot::{
     classes::{ResourceLoader, ResourceUid},
     prelude::*,
@@ -15,10 +16,11 @@ use godot_bevy_core::{
 use crate::SceneError;
 
 /// Where a scene comes from.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Reflect, Debug, Clone, PartialEq, Eq)]
+#[reflect(Debug, Clone, PartialEq)]
 pub enum SceneSource {
     /// A `res://` path or a `uid://`.
-    Path(Arc<str>),
+    Path(String),
     /// A scene that is loaded already.
     Packed(GodotResourceHandle<PackedScene>),
 }
@@ -31,7 +33,7 @@ impl From<&str> for SceneSource {
 
 impl From<String> for SceneSource {
     fn from(path: String) -> Self {
-        path.as_str().into()
+        Self::Path(path)
     }
 }
 
@@ -41,18 +43,23 @@ impl From<GodotResourceHandle<PackedScene>> for SceneSource {
     }
 }
 
+impl SceneSource {
+    /// The path that was given, or on the main thread that of the loaded scene, if it has one.
+    pub fn path(&self) -> Option<String> {
+        match self {
+            Self::Path(path) => Some(path.clone()),
+            Self::Packed(scene) => {
+                Some(scene.get()?.get_path().to_string()).filter(|it| !it.is_empty())
+            }
+        }
+    }
+}
+
 impl fmt::Display for SceneSource {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Path(path) => write!(f, "the scene `{path}`"),
-            Self::Packed(scene) => match scene
-                .get()
-                .map(|it| it.get_path())
-                .filter(|it| !it.is_empty())
-            {
-                Some(path) => write!(f, "the scene `{path}`"),
-                None => write!(f, "a scene without a path"),
-            },
+        match self.path() {
+            Some(path) => write!(f, "the scene `{path}`"),
+            None => write!(f, "a scene without a path"),
         }
     }
 }
@@ -96,7 +103,7 @@ impl GodotScenes<'_, '_> {
 
 /// The scenes that were loaded by path. Godot's own cache forgets a scene as soon as nothing holds it.
 #[derive(Default, Clone)]
-pub(crate) struct Library(Rc<RefCell<HashMap<Arc<str>, Gd<PackedScene>>>>);
+pub(crate) struct Library(Rc<RefCell<HashMap<String, Gd<PackedScene>>>>);
 
 impl Library {
     pub fn get(&self, source: &SceneSource) -> Result<Gd<PackedScene>, SceneError> {

@@ -1,77 +1,78 @@
-//! Combines an entity's `Transform` with the one that its scene's root was authored with.
+//! Gives a root its place and its name, before it enters the tree.
 
 use bevy_ecs::prelude::*;
 use bevy_transform::prelude::*;
 use godot::prelude::*;
+use godot_bevy_core::report;
 use godot_bevy_transform::SpatialNode;
 
-use crate::GodotScene;
+use crate::{SceneSource, changes::Patches};
 
-/// The root's transform in the scene that the entity was last given.
-#[derive(Component)]
-#[component(storage = "SparseSet")]
-pub(crate) struct Authored(Transform);
-
-/// A root that is not in the tree yet.
-pub(crate) struct Placement {
-    root: SpatialNode,
-    authored: Transform,
-    placed: Option<Transform>,
-}
-
-impl Placement {
-    /// Moves `root` to where the entity asks for it.
-    pub fn apply(entity: EntityRef, root: &Gd<Node>) -> Option<Self> {
-        let mut root = SpatialNode::new(root.clone())?;
-        let given = given(entity);
-        let (authored, placed) = root.edit(|transform| {
-            if let Some(given) = given {
-                transform.translation = given.translation;
-                transform.rotation = given.rotation * transform.rotation;
-                transform.scale *= given.scale;
-            }
-        });
-        Some(Self {
-            root,
-            authored,
-            placed: given.map(|_| placed),
-        })
+/// Moves `root` to where the entity asks for it. `offset` is where the entities between it and the
+/// parent node are, which have no node.
+pub(crate) fn place(
+    world: &mut World,
+    entity: Entity,
+    root: &Gd<Node>,
+    offset: Option<Transform>,
+    (patches, source): (&Patches, &SceneSource),
+) {
+    let given = world.get::<Transform>(entity).copied();
+    let is_changed = patches.has_place() || offset.is_some();
+    if given.is_none() && !is_changed {
+        return;
     }
-
-    /// Tells the entity where its root has ended up, after `_ready`.
-    pub fn finish(self, entity: &mut EntityWorldMut) {
-        if let (Some(placed), Some(mut transform)) = (self.placed, entity.get_mut::<Transform>()) {
-            *transform = self.root.transform();
-            if !self.root.has_depth() {
-                transform.translation.z = placed.translation.z;
-            }
+    let Some(mut spatial) = SpatialNode::new(root.clone()) else {
+        if patches.has_place() || given.is_some_and(|it| it != Transform::IDENTITY) {
+            report::warn_in_series(source.to_string(), || {
+                format!(
+                    "{source} cannot be placed, because its root is a {}; \
+                     make that a Node2D, a Node3D or a Control",
+                    root.get_class()
+                )
+            });
         }
-        let is_plain = self
-            .authored
-            .with_translation(Transform::IDENTITY.translation)
-            == Transform::IDENTITY;
-        match is_plain {
-            true => entity.remove::<Authored>(),
-            false => entity.insert(Authored(self.authored)),
-        };
+        return;
+    };
+    let placed = spatial.edit(|transform| {
+        *transform = given.unwrap_or(*transform);
+        patches.place(transform, source);
+        *transform = offset.map_or(*transform, |it| it * *transform);
+    });
+    if let Ok(mut entity) = world.get_entity_mut(entity)
+        && is_changed
+    {
+        // Inserting one would also move a node that the entity is about to lose.
+        match entity.get_mut::<Transform>() {
+            Some(mut transform) => *transform = placed,
+            None => _ = entity.insert(placed),
+        }
     }
 }
 
-/// The entity's `Transform`, less what an earlier scene has multiplied into it.
-fn given(entity: EntityRef) -> Option<Transform> {
-    let transform = entity.get_ref::<Transform>()?;
-    let came_with_scene =
-        transform.last_changed() == entity.get_ref::<GodotScene>()?.last_changed();
-    let mut given = *transform;
-    if let Some(Authored(earlier)) = entity.get().filter(|_| !came_with_scene) {
-        // A part that has been reset has nothing left in it.
-        let scale = given.scale / earlier.scale;
-        if given.scale != Transform::IDENTITY.scale && scale.is_finite() {
-            given.scale = scale;
+/// Numbers a root whose name a sibling has.
+///
+/// Godot's own fast names, such as `@Node2D@7`, are refused by a `MultiplayerSpawner`. Its readable
+/// ones try every number from 2, which is quadratic.
+#[derive(Resource, Default)]
+pub(crate) struct Names {
+    last_number: u64,
+}
+
+impl Names {
+    pub fn make_unique(&mut self, root: &mut Node, parent: &Node) {
+        let name = GString::from(&root.get_name());
+        if !parent.has_node(&NodePath::from(&name)) {
+            return;
         }
-        if given.rotation != Transform::IDENTITY.rotation {
-            given.rotation *= earlier.rotation.inverse();
+        let name: String = name.chars().iter().collect();
+        let stem = name.trim_end_matches(|it: char| it.is_ascii_digit());
+        loop {
+            self.last_number = self.last_number.max(1) + 1;
+            let name = GString::from(&format!("{stem}{}", self.last_number));
+            if !parent.has_node(&NodePath::from(&name)) {
+                return root.set_name(&StringName::from(&name));
+            }
         }
     }
-    Some(given)
 }

@@ -1,50 +1,121 @@
 //! The component that asks for a scene.
 
-use bevy_ecs::{entity::EntityIndexMap, lifecycle::HookContext, prelude::*, world::DeferredWorld};
-use godot::prelude::*;
-use godot_bevy_core::{AwaitsNode, GodotHost, GodotNodeHandle, GodotResourceHandle, report};
+use std::any::{Any, TypeId};
 
-use crate::SceneSource;
+use bevy_ecs::{entity::EntityIndexMap, lifecycle::HookContext, prelude::*, world::DeferredWorld};
+use bevy_reflect::prelude::*;
+use bevy_transform::prelude::*;
+use godot::prelude::*;
+use godot_bevy_core::{
+    AwaitsNode, GodotChildOf, GodotHost, GodotNodeHandle, GodotResourceHandle, report,
+};
+use godot_bevy_transform::{ExpectedParent, expect_parent};
+
+use crate::{
+    Position, SceneSource,
+    changes::{Changes, Patch},
+};
 
 /// Instantiates a scene in the next `First`, and makes this entity its root's entity.
 ///
-/// The components that the entity has by then win over those that the scene would give it. A
-/// `Transform` sets the root's position and multiplies its rotation and scale, before `_ready`. A
-/// `Name` names it.
+/// The components that the entity has by then replace those that the scene would give it. Its
+/// `Transform`, `Name` and live fields are on the root before that enters the tree. To change only a
+/// part of what was authored, use [`at`](Self::at), [`patch`](Self::patch) or
+/// [`setup`](Self::setup).
+///
+/// ```
+/// # use bevy_ecs::prelude::*;
+/// # use bevy_math::Vec2;
+/// # use godot_bevy_scene::prelude::*;
+/// # #[derive(Component)]
+/// # struct Guard { patience: f32 }
+/// fn post_guard(mut commands: Commands) {
+///     commands.spawn(
+///         GodotScene::from_path("res://guard.tscn")
+///             .at(Vec2::new(64.0, 0.0))
+///             .patch(|guard: &mut Guard| guard.patience /= 2.0),
+///     );
+/// }
+/// ```
 ///
 /// Then comes [`SceneReady`](crate::SceneReady) or [`SceneFailed`](crate::SceneFailed). An entity
 /// that has outlived its node can be given a `GodotScene` again.
-#[derive(Component, Debug, Clone, PartialEq, Eq)]
-#[component(immutable, on_insert = request)]
+#[derive(Component, Reflect, Debug, Clone, PartialEq, Eq)]
+#[component(immutable, on_add = on_add, on_insert = on_insert)]
+#[reflect(Component, Debug, Clone, PartialEq)]
 #[require(AwaitsNode)]
 pub struct GodotScene {
-    pub(crate) source: SceneSource,
-    pub(crate) parent: Option<GodotNodeHandle>,
+    source: SceneSource,
+    #[reflect(ignore)]
+    parent: Option<GodotNodeHandle>,
+    #[reflect(ignore)]
+    pub(crate) changes: Changes,
 }
 
 impl GodotScene {
     /// The scene at a `res://` path or a `uid://`. It is loaded once, however often it is spawned.
     pub fn from_path(path: impl AsRef<str>) -> Self {
-        Self {
-            source: path.as_ref().into(),
-            parent: None,
-        }
+        SceneSource::from(path.as_ref()).into()
     }
 
     /// A scene that is loaded already, such as one from an exported field.
     pub fn from_handle(scene: GodotResourceHandle<PackedScene>) -> Self {
-        Self {
-            source: scene.into(),
-            parent: None,
-        }
+        SceneSource::from(scene).into()
     }
 
-    /// Puts the instance under `parent`, and not under the current scene.
+    /// Where the scene comes from.
+    pub fn source(&self) -> &SceneSource {
+        &self.source
+    }
+
+    /// Puts the instance under `parent`, and not under the entity's `ChildOf` or the current scene.
     #[must_use]
-    pub fn with_parent(self, parent: GodotNodeHandle) -> Self {
+    pub fn with_parent(mut self, parent: GodotNodeHandle) -> Self {
+        self.changes.renew();
+        self.parent = Some(parent);
+        self
+    }
+
+    /// Puts the root at `position` within its parent, with the authored rotation and scale.
+    #[must_use]
+    pub fn at(self, position: impl Position) -> Self {
+        self.patch(move |it: &mut Transform| it.translation = position.replace(it.translation))
+    }
+
+    /// Changes a part of one of the root's components, and keeps the rest.
+    ///
+    /// A `Transform` is patched before the root enters the tree. Other components are patched once
+    /// mappings and carriers have given them, before [`SceneReady`](crate::SceneReady). A clone of
+    /// the entity has the results, and is not patched again.
+    #[must_use]
+    pub fn patch<C: Component>(mut self, patch: impl Fn(&mut C) + Send + Sync + 'static) -> Self {
+        self.changes
+            .add(if TypeId::of::<C>() == TypeId::of::<Transform>() {
+                Patch::place(move |it| _ = (it as &mut dyn Any).downcast_mut().map(&patch))
+            } else {
+                Patch::component(patch)
+            });
+        self
+    }
+
+    /// Has `setup` change the root node, before it is placed and enters the tree. Mappings read what
+    /// it sets as if that were authored. A clone of the entity is set up in the same way.
+    #[must_use]
+    pub fn setup<T: Inherits<Node>>(
+        mut self,
+        setup: impl Fn(&mut Gd<T>) + Send + Sync + 'static,
+    ) -> Self {
+        self.changes.add(Patch::node(setup));
+        self
+    }
+}
+
+impl From<SceneSource> for GodotScene {
+    fn from(source: SceneSource) -> Self {
         Self {
-            parent: Some(parent),
-            ..self
+            source,
+            parent: None,
+            changes: Changes::default(),
         }
     }
 }
@@ -54,29 +125,61 @@ pub(crate) struct Requests(pub EntityIndexMap<Request>);
 
 #[derive(Clone, Copy)]
 pub(crate) struct Request {
-    /// The scene that was current when the entity asked, if one was.
+    pub parent: Option<GodotNodeHandle>,
+    /// The node that the entity goes under, and with, unless it has a `parent` or a `ChildOf`.
     pub level: Option<InstanceId>,
+    pub heeds_child_of: bool,
     pub has_waited: bool,
 }
 
-fn request(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
-    let Some(host) = world.get_non_send::<GodotHost>() else {
+/// Observers of the entity's other components run before `on_insert`.
+fn on_add(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
+    if world.get::<GlobalTransform>(entity).is_some() {
+        request(&mut world, entity);
+    }
+}
+
+fn on_insert(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
+    let Some(request) = request(&mut world, entity) else {
         return;
     };
-    let level = host
-        .tree()
-        .get_current_scene()
-        .map(|it| it.instance_id_unchecked());
     match world.get_resource_mut::<Requests>() {
-        Some(mut requests) => {
-            requests.0.insert(
-                entity,
-                Request {
-                    level,
-                    has_waited: false,
-                },
-            );
-        }
+        Some(mut requests) => _ = requests.0.insert(entity, request),
         None => report::missing_plugin("a `GodotScene` will not be spawned", "GodotScenePlugin"),
     }
+}
+
+/// Also tells transform sync of the parent. `None` with no engine.
+fn request(world: &mut DeferredWorld, entity: Entity) -> Option<Request> {
+    let (host, scene) = (
+        world.get_non_send::<GodotHost>()?,
+        world.get::<GodotScene>(entity)?,
+    );
+    // A clone goes beside its original, since its `Transform` is relative to that one's parent.
+    let inherited = (world.get::<GodotChildOf>(entity))
+        .filter(|_| scene.changes.was_spawned())
+        .and_then(|it| world.get::<GodotNodeHandle>(it.parent()))
+        .map(|it| it.instance_id());
+    let parent = scene.parent.filter(|_| inherited.is_none());
+    let heeds_child_of = parent.is_none() && inherited.is_none();
+    // What is spawned after a level was despawned is meant to follow it.
+    let current = (heeds_child_of
+        .then(|| host.tree().get_current_scene())
+        .flatten())
+    .filter(|it| !it.is_queued_for_deletion())
+    .map(|it| it.instance_id_unchecked());
+
+    let fixed = inherited.or(parent.map(GodotNodeHandle::instance_id));
+    if let Some(expected) = fixed
+        .map(ExpectedParent::Node)
+        .or(current.map(ExpectedParent::ChildOfOr))
+    {
+        expect_parent(world, entity, expected);
+    }
+    Some(Request {
+        parent,
+        level: inherited.or(current),
+        heeds_child_of,
+        has_waited: false,
+    })
 }

@@ -1,78 +1,128 @@
 //! Physics bodies whose node does not simply stay where it is put.
+//!
+//! Physics runs at the end of a step, and tells the nodes at the start of the next. In between, a
+//! body is one step ahead of its node.
 
 use godot::{
+    builtin::math::ApproxEq,
     classes::{
-        AnimatableBody2D, AnimatableBody3D, PhysicsServer2D, PhysicsServer3D, RigidBody2D,
-        RigidBody3D, physics_server_2d, physics_server_3d,
+        AnimatableBody2D, AnimatableBody3D, CharacterBody2D, CharacterBody3D, Engine,
+        PhysicsServer2D, PhysicsServer3D, RigidBody2D, RigidBody3D, physics_server_2d,
+        physics_server_3d,
     },
     prelude::*,
 };
 
 pub(crate) trait Body {
-    /// Has `edit` change the node, and moves the body with it.
-    fn write(&mut self, merges: bool, is_in_step: bool, edit: &mut dyn FnMut());
+    /// Has `edit` change the node, and moves the body with it. If `keeps_motion`, the body stays as
+    /// far ahead of the node as it was.
+    ///
+    /// Returns whether the next step will begin by putting the node back.
+    fn write(&mut self, _keeps_motion: bool, edit: &mut dyn FnMut()) -> bool {
+        edit();
+        false
+    }
 
-    /// Calls `restore` if physics has put the node back to before the last write.
-    fn prepare_read(&mut self, _restore: &mut dyn FnMut()) {}
+    /// Calls `restore`, unknown to physics, if that has put the node back to before the last write.
+    fn undo_setback(&mut self, _restore: &mut dyn FnMut()) {}
+
+    /// Whether the last thing that moved the node was `move_and_slide`.
+    fn has_slid(&self) -> bool {
+        false
+    }
 }
 
 pub(crate) struct Rigid<T: GodotClass>(pub Gd<T>);
 
 /// With `sync_to_physics`, every setter sends the node's transform to physics and then takes it
 /// back, so a second setter would cancel the first.
-pub(crate) struct Animated<T: GodotClass> {
-    node: Gd<T>,
-    /// It was written between two steps, so the next begins by setting it to the last one's result.
-    is_ahead: bool,
-}
+pub(crate) struct Animated<T: GodotClass>(pub Gd<T>);
 
-impl<T: GodotClass> Animated<T> {
-    pub fn new(node: Gd<T>) -> Self {
-        Self {
-            node,
-            is_ahead: false,
-        }
-    }
+pub(crate) struct Character<T: GodotClass>(pub Gd<T>);
+
+/// Whether physics has told the nodes of its last step. During a pause it tells nothing.
+pub(crate) fn are_nodes_current(tree: &SceneTree) -> bool {
+    Engine::singleton().is_in_physics_frame() && !tree.is_paused()
 }
 
 macro_rules! bodies {
-    ($rigid:ty, $animated:ty, $server:ty, $state:expr) => {
+    ($matrix:ty, $server:ty, $state:expr, $rigid:ty, $animated:ty, $character:ty) => {
+        impl Matrix for $matrix {
+            fn of_body(body: Rid) -> Self {
+                let state = <$server>::singleton().body_get_state(body, $state);
+                state.try_to().unwrap_or_default()
+            }
+
+            fn send_to(self, body: Rid) {
+                <$server>::singleton().body_set_state(body, $state, &self.to_variant());
+            }
+
+            fn carried(mut self, from: Self, to: Self) -> Self {
+                let origin = self.origin + (to.origin - from.origin);
+                let [from, to] = [from, to].map(|it| Self {
+                    origin: Default::default(),
+                    ..it
+                });
+                if from != to {
+                    self = to * from.affine_inverse() * self;
+                }
+                Self { origin, ..self }
+            }
+        }
+
         impl Body for Rigid<$rigid> {
-            fn write(&mut self, merges: bool, is_in_step: bool, edit: &mut dyn FnMut()) {
-                let (node, mut server) = (&mut self.0, <$server>::singleton());
-                // Between steps the node lags its body by one, and writing that back would undo it.
-                if merges && !is_in_step && node.is_inside_tree() && !node.is_freeze_enabled() {
+            fn write(&mut self, keeps_motion: bool, edit: &mut dyn FnMut()) -> bool {
+                let node: &mut $rigid = &mut self.0;
+                if !node.is_inside_tree() {
+                    edit();
+                    return false;
+                }
+                let (body, is_frozen) = (node.get_rid(), node.is_freeze_enabled());
+                let is_behind = !are_nodes_current(&node.get_tree());
+                let lead = (keeps_motion && is_behind && !is_frozen).then(|| {
                     // Sends the body what a script has just done to the node.
                     node.force_update_transform();
-                    if let Ok(simulated) = server.body_get_state(node.get_rid(), $state).try_to() {
-                        node.set_global_transform(simulated);
-                    }
-                }
+                    (<$matrix>::of_body(body), node.get_global_transform())
+                });
                 edit();
                 // Godot misses the move of a 2D node whose global transform nobody has read.
-                if node.is_inside_tree() {
-                    server.body_set_state(
-                        node.get_rid(),
-                        $state,
-                        &node.get_global_transform().to_variant(),
-                    );
+                let placed = node.get_global_transform();
+                node.force_update_transform();
+                let ahead = lead.map(|(simulated, before)| simulated.carried(before, placed));
+                (ahead.filter(|it| it.is_finite()).unwrap_or(placed)).send_to(body);
+                is_behind && is_frozen
+            }
+
+            fn undo_setback(&mut self, restore: &mut dyn FnMut()) {
+                let node = &mut self.0;
+                if node.is_inside_tree()
+                    && node.is_freeze_enabled()
+                    && (node.get_global_transform()).approx_eq(&<$matrix>::of_body(node.get_rid()))
+                {
+                    let notifies = node.is_transform_notification_enabled();
+                    node.set_notify_transform(false);
+                    restore();
+                    node.set_notify_transform(notifies);
                 }
             }
         }
 
         impl Body for Animated<$animated> {
-            fn write(&mut self, _: bool, is_in_step: bool, edit: &mut dyn FnMut()) {
-                if !self.node.is_sync_to_physics_enabled() || !self.node.is_inside_tree() {
-                    return edit();
+            fn write(&mut self, _: bool, edit: &mut dyn FnMut()) -> bool {
+                if !self.0.is_sync_to_physics_enabled() || !self.0.is_inside_tree() {
+                    edit();
+                    return false;
                 }
                 self.quietly(edit);
-                let target = self.node.get_global_transform().to_variant();
-                <$server>::singleton().body_set_state(self.node.get_rid(), $state, &target);
-                self.is_ahead = !is_in_step;
+                self.0.get_global_transform().send_to(self.0.get_rid());
+                !are_nodes_current(&self.0.get_tree())
             }
 
-            fn prepare_read(&mut self, restore: &mut dyn FnMut()) {
-                if std::mem::take(&mut self.is_ahead) {
+            fn undo_setback(&mut self, restore: &mut dyn FnMut()) {
+                let node = &self.0;
+                if node.is_inside_tree()
+                    && (node.get_global_transform()).approx_eq(&<$matrix>::of_body(node.get_rid()))
+                {
                     self.quietly(restore);
                 }
             }
@@ -80,24 +130,47 @@ macro_rules! bodies {
 
         impl Animated<$animated> {
             fn quietly(&mut self, edit: &mut dyn FnMut()) {
-                let notifies = self.node.is_local_transform_notification_enabled();
-                self.node.set_notify_local_transform(false);
+                let notifies = self.0.is_local_transform_notification_enabled();
+                self.0.set_notify_local_transform(false);
                 edit();
-                self.node.set_notify_local_transform(notifies);
+                self.0.set_notify_local_transform(notifies);
+            }
+        }
+
+        impl Body for Character<$character> {
+            fn has_slid(&self) -> bool {
+                let node: &$character = &self.0;
+                let slide =
+                    node.get_real_velocity() * node.get_physics_process_delta_time() as real;
+                node.is_inside_tree()
+                    && (node.get_position_delta() - slide).length() < 0.01 * slide.length()
             }
         }
     };
 }
 
+trait Matrix {
+    fn of_body(body: Rid) -> Self;
+
+    fn send_to(self, body: Rid);
+
+    /// Moved and turned as `from` has to be to become `to`.
+    fn carried(self, from: Self, to: Self) -> Self;
+}
+
 bodies!(
+    Transform2D,
+    PhysicsServer2D,
+    physics_server_2d::BodyState::TRANSFORM,
     RigidBody2D,
     AnimatableBody2D,
-    PhysicsServer2D,
-    physics_server_2d::BodyState::TRANSFORM
+    CharacterBody2D
 );
 bodies!(
+    Transform3D,
+    PhysicsServer3D,
+    physics_server_3d::BodyState::TRANSFORM,
     RigidBody3D,
     AnimatableBody3D,
-    PhysicsServer3D,
-    physics_server_3d::BodyState::TRANSFORM
+    CharacterBody3D
 );

@@ -1,6 +1,6 @@
 //! Whole transforms, between the two libraries.
 
-use bevy_math::{Affine3A, DMat3, DQuat, DVec3, Mat3, Quat, Vec2, Vec3};
+use bevy_math::{Affine3A, DMat3, DQuat, DVec3, Mat3, Quat, Vec2, Vec3, Vec4};
 use bevy_transform::prelude::*;
 use godot::prelude::*;
 use godot_bevy_core::{IntoBevy, IntoGodot};
@@ -74,6 +74,16 @@ pub(crate) fn affine_3d(Transform3D { basis, origin }: Transform3D) -> Affine3A 
     Affine3A::from_mat3_translation(Mat3::from_cols(a, b, c), origin.into_bevy())
 }
 
+/// The rotation that a node is given for `rotation`. Many small turns make a quaternion drift, and
+/// a debug build of glam panics on that.
+#[inline]
+pub(crate) fn unit(rotation: Quat) -> Quat {
+    match (rotation.length_squared() - 1.0).abs() < 1e-5 {
+        true => rotation,
+        false => Quat::from_vec4(Vec4::from(rotation).normalize_or(Vec4::W)),
+    }
+}
+
 /// The direction in which `rotation` points the x axis, seen from z.
 pub(crate) fn angle_about_z(rotation: Quat) -> f64 {
     (rotation.as_dquat().normalize() * DVec3::X)
@@ -98,7 +108,6 @@ fn rotation_of(axes: [DVec3; 3]) -> Quat {
 
 #[cfg(test)]
 mod tests {
-    use bevy_math::Vec4;
     use proptest::{prelude::*, test_runner::RngSeed};
 
     use super::*;

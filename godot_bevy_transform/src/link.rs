@@ -1,32 +1,52 @@
-//! One node and one `Transform`: what they last agreed on, and how their edits merge.
+//! One node and one `Transform`: what they last agreed on.
 
 use bevy_math::{BVec3, Quat, Vec3};
 use bevy_transform::prelude::*;
 use godot_bevy_core::report;
 
-use crate::spatial::Spatial;
+use crate::{
+    anchors::Distortion,
+    merge::{differs, is_same_rotation, same_bits},
+    spatial::Spatial,
+};
 
 pub(crate) struct Link<N: Spatial> {
     position: Axes,
     scale: Axes,
+    /// Not a `Quat`, whose alignment would pad each row.
     rotation: [f32; 4],
     angles: Vec3,
     /// As last polled, or `UNKNOWN` after a write. While it stays, so do the rotation and scale.
     basis: N::Basis,
+    pub distortion: Option<Box<Distortion>>,
+    /// Whether `angles` are half a turn from `rotation`: see [`Self::undo_resplit`].
+    is_resplit: bool,
     is_reported: bool,
 }
 
 impl<N: Spatial> Link<N> {
     pub fn new(node: &N) -> Self {
-        let ((position, basis), angles) = (N::poll(node), N::angles(node));
+        let (position, basis) = N::poll(node);
+        let (scale, angles) = (N::scale(node), N::angles(node));
+        let rotation = N::rotation(node, angles);
         Self {
             position: Axes::new(position),
-            scale: Axes::new(N::scale(node)),
-            rotation: N::rotation(node, angles).to_array(),
+            scale: Axes::new(scale),
+            rotation: rotation.to_array(),
             angles,
             basis,
+            distortion: N::distortion(node, basis, rotation, scale).map(Box::new),
+            is_resplit: false,
             is_reported: false,
         }
+    }
+
+    /// Makes every difference from the node, as it is now, an edit of Bevy's.
+    pub fn start_afresh(&mut self, node: &N) {
+        *self = Self {
+            is_reported: self.is_reported,
+            ..Self::new(node)
+        };
     }
 
     pub fn agreed(&self) -> Transform {
@@ -39,9 +59,14 @@ impl<N: Spatial> Link<N> {
 
     #[inline]
     pub fn has_bevy_edit(&self, transform: &Transform) -> bool {
-        (self.position.edited(transform.translation) & N::AXES).any()
+        self.has_bevy_move(transform)
             || (self.scale.edited(transform.scale) & N::AXES).any()
             || self.is_turned(transform)
+    }
+
+    #[inline]
+    pub fn has_bevy_move(&self, transform: &Transform) -> bool {
+        (self.position.edited(transform.translation) & N::AXES).any()
     }
 
     /// Takes back Bevy's edits.
@@ -52,70 +77,64 @@ impl<N: Spatial> Link<N> {
         transform.rotation = agreed.rotation;
     }
 
-    /// What [`read`](Self::read) needs, if the node has changed.
+    /// What [`read`](Self::read) needs, if the node may have changed.
     #[inline]
     pub fn poll(&self, node: &N) -> Option<(Vec3, N::Basis)> {
         let (position, basis) = N::poll(node);
         (position != self.position.godot || basis != self.basis).then_some((position, basis))
     }
 
-    /// Gives `transform` the node's edits, where it has none of its own. Returns whether it changed.
-    pub fn read(
-        &mut self,
-        node: &N,
-        (position, basis): (Vec3, N::Basis),
-        transform: &mut Transform,
-    ) -> bool {
-        let mut has_changed = self.position.import(position, &mut transform.translation);
-        if std::mem::replace(&mut self.basis, basis) != basis {
-            let (scale, angles) = (N::scale(node), N::angles(node));
-            let as_agreed = self.undo_resplit(node, scale, angles);
-            has_changed |= self
-                .scale
-                .import(as_agreed.map_or(scale, |it| it.0), &mut transform.scale);
-            let rotation = match as_agreed {
-                Some((_, rotation)) => {
-                    Some(rotation).filter(|it| !is_same_rotation(*it, self.agreed().rotation))
-                }
-                None => differs(angles, self.angles)
-                    .any()
-                    .then(|| N::rotation(node, angles)),
-            };
-            if let Some(rotation) = rotation
-                && !self.is_turned(transform)
-            {
-                transform.rotation = rotation;
-                has_changed |= self.is_turned(transform);
-                (self.rotation, self.angles) = (rotation.to_array(), angles);
-            }
+    /// Takes the node's edits into what is agreed.
+    pub fn read(&mut self, node: &N, (position, basis): (Vec3, N::Basis)) {
+        self.position.import(position);
+        if std::mem::replace(&mut self.basis, basis) == basis {
+            return;
         }
-        has_changed
+        let (scale, angles) = (N::scale(node), N::angles(node));
+        let agreed = self.agreed().rotation;
+        let as_agreed = self.undo_resplit(node, scale, angles);
+        let was_resplit = std::mem::replace(&mut self.is_resplit, as_agreed.is_some());
+        let (scale, rotation) = match as_agreed {
+            Some((scale, rotation)) if is_same_rotation(rotation, agreed) => (scale, None),
+            Some((scale, rotation)) => (scale, Some(rotation)),
+            None if was_resplit || differs(angles, self.angles).any() => {
+                (scale, Some(N::rotation(node, angles)))
+            }
+            None => (scale, None),
+        };
+        self.scale.import(scale);
+        if let Some(rotation) = rotation {
+            (self.rotation, self.angles) = (rotation.to_array(), angles);
+        }
+        let rotation = rotation.unwrap_or(agreed);
+        self.distortion = N::distortion(node, basis, rotation, scale).map(Box::new);
     }
 
-    /// Writes the parts that Bevy has edited. If `merges`, their other axes stay as the node has
-    /// them now.
+    /// Writes the parts that Bevy has edited.
     #[inline]
-    pub fn write(&mut self, node: &mut N, transform: &Transform, merges: bool) {
+    pub fn write(&mut self, node: &mut N, transform: &Transform) {
+        if let Some(position) = self.position.export(transform.translation, N::AXES) {
+            N::set_position(node, position);
+        }
+        if self.scale.edited(transform.scale).any() || self.is_turned(transform) {
+            self.write_basis(node, transform);
+        }
+        if !transform.translation.is_finite() {
+            self.report(node, transform);
+        }
+    }
+
+    fn write_basis(&mut self, node: &mut N, transform: &Transform) {
         if self.scale.godot.min_element() < 0.0
-            && (self.scale.edited(transform.scale).any() || self.is_turned(transform))
             && let (scale, angles) = (N::scale(node), N::angles(node))
             && let Some((scale, rotation)) = self.undo_resplit(node, scale, angles)
         {
             N::set_scale(node, scale);
             self.angles = N::set_rotation(node, rotation, self.angles);
+            self.is_resplit = false;
         }
-        let position = self
-            .position
-            .export(transform.translation, N::AXES, merges, || N::position(node));
-        if let Some(position) = position {
-            N::set_position(node, position);
-        }
-        if let Some(scale) = self
-            .scale
-            .export(transform.scale, N::AXES, merges, || N::scale(node))
-        {
+        if let Some(scale) = self.scale.export(transform.scale, N::AXES) {
             N::set_scale(node, scale);
-            self.basis = N::UNKNOWN;
             // Godot replaces a 2D scale of zero, which must not look like an edit.
             let is_tiny = scale.abs().cmplt(Vec3::splat(1e-4));
             if is_tiny.any() {
@@ -126,11 +145,15 @@ impl<N: Spatial> Link<N> {
         if self.is_turned(transform) {
             self.rotation = transform.rotation.to_array();
             if is_rotation {
-                self.basis = N::UNKNOWN;
                 self.angles = N::set_rotation(node, transform.rotation, self.angles);
             }
         }
-        if !(is_rotation && transform.translation.is_finite() && transform.scale.is_finite()) {
+        self.basis = N::UNKNOWN;
+        if self.distortion.is_some() {
+            let (basis, rotation) = (N::poll(node).1, N::rotation(node, N::angles(node)));
+            self.distortion = N::distortion(node, basis, rotation, N::scale(node)).map(Box::new);
+        }
+        if !(is_rotation && transform.scale.is_finite()) {
             self.report(node, transform);
         }
     }
@@ -139,8 +162,10 @@ impl<N: Spatial> Link<N> {
     pub fn restore(&mut self, node: &mut N) {
         N::set_position(node, self.position.godot);
         N::set_scale(node, self.scale.godot);
-        let rotation = N::rotation(node, self.angles);
-        self.angles = N::set_rotation(node, rotation, self.angles);
+        let rotation = self.agreed().rotation;
+        if rotation.length_squared().is_normal() {
+            self.angles = N::set_rotation(node, rotation, self.angles);
+        }
     }
 
     /// Makes whatever position Bevy has an edit.
@@ -165,7 +190,7 @@ impl<N: Spatial> Link<N> {
 
     #[inline]
     fn is_turned(&self, transform: &Transform) -> bool {
-        transform.rotation.to_array().map(f32::to_bits) != self.rotation.map(f32::to_bits)
+        !same_bits(transform.rotation, Quat::from_array(self.rotation))
     }
 
     #[cold]
@@ -199,44 +224,17 @@ impl Axes {
         differs(bevy, self.bevy)
     }
 
-    fn import(&mut self, godot: Vec3, bevy: &mut Vec3) -> bool {
-        let imported = differs(godot, self.godot) & !self.edited(*bevy);
-        let before = std::mem::replace(bevy, Vec3::select(imported, godot, *bevy));
-        self.godot = Vec3::select(imported, godot, self.godot);
-        self.bevy = Vec3::select(imported, godot, self.bevy);
-        differs(before, *bevy).any()
+    fn import(&mut self, godot: Vec3) {
+        self.bevy = Vec3::select(differs(godot, self.godot), godot, self.bevy);
+        self.godot = godot;
     }
 
     /// What to write to the node, if anything.
     #[inline]
-    fn export(
-        &mut self,
-        bevy: Vec3,
-        axes: BVec3,
-        merges: bool,
-        current: impl FnOnce() -> Vec3,
-    ) -> Option<Vec3> {
+    fn export(&mut self, bevy: Vec3, axes: BVec3) -> Option<Vec3> {
         let sent = self.edited(bevy) & bevy.is_finite_mask() & axes;
         self.bevy = bevy;
-        if !sent.any() {
-            return None;
-        }
         self.godot = Vec3::select(sent, bevy, self.godot);
-        Some(if merges && sent != axes {
-            Vec3::select(sent, bevy, current())
-        } else {
-            self.godot
-        })
+        sent.any().then_some(self.godot)
     }
-}
-
-/// To within the rounding of a split.
-fn is_same_rotation(a: Quat, b: Quat) -> bool {
-    a.abs_diff_eq(b, 1e-6) || a.abs_diff_eq(-b, 1e-6)
-}
-
-/// A NaN that stays is no difference.
-#[inline]
-fn differs(a: Vec3, b: Vec3) -> BVec3 {
-    a.cmpne(b) & !(a.is_nan_mask() & b.is_nan_mask())
 }

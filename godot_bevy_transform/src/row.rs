@@ -1,127 +1,90 @@
 //! One synced node, in its mode.
 
-use bevy_app::App;
-use bevy_ecs::{entity::EntityIndexSet, lifecycle::HookContext, prelude::*, world::DeferredWorld};
+use std::mem::{replace, take};
+
+use bevy_ecs::{prelude::*, world::DeferredWorld};
+use bevy_math::Vec3;
 use bevy_transform::prelude::*;
-use godot::{
-    classes::{AnimatableBody2D, AnimatableBody3D, Engine, RigidBody2D, RigidBody3D},
-    prelude::*,
-};
-use godot_bevy_core::{MirrorAppExt, NewEntity, NodeRow, NodeTable};
+use godot::prelude::*;
+use godot_bevy_core::{NewEntity, NodeRow, NodeTable};
 
 use crate::{
-    TransformSync,
-    body::{Animated, Body, Rigid},
+    Teleport, TransformSync,
+    anchors::{self, Attachment},
+    body::Body,
     link::Link,
+    merge::{Merge, is_same},
+    propagation,
     spatial::Spatial,
+    state::{Clock, SyncState, mode_of},
 };
 
 pub(crate) type Table<N> = NodeTable<Row<N>>;
 
 pub(crate) struct Row<N: Spatial> {
-    link: Link<N>,
+    pub link: Link<N>,
     pub mode: TransformSync,
+    pub pending: Pending,
     /// Boxed twice, so that the many rows without one are smaller.
-    body: Option<Box<Box<dyn Body>>>,
+    pub body: Option<Box<Box<dyn Body>>>,
+    node: InstanceId,
+    /// The node's parent, and whether it ignores that, when it was last seen in the tree.
+    parent: Option<InstanceId>,
+    is_top_level: bool,
+    /// Whether it is in [`SyncState::moving`].
+    pub is_listed: bool,
     /// Until this frame has ended, a write places the node and does not move it.
     last_new_frame: u32,
+    last_written_frame: u32,
+    last_written_step: u32,
 }
 
-/// What the rows of both dimensions share.
-#[derive(Resource, Default)]
-pub(crate) struct SyncState {
-    pub default_mode: TransformSync,
-    /// Counts up after each `First`.
-    pub frame: u32,
-    /// Whether any row may be in a mode that reads. Otherwise a step need not look at them.
-    pub is_polling: bool,
-    /// Systems move these with `move_and_slide`, so they are read after a step too.
-    pub characters: EntityIndexSet,
-    /// Entities with a new mode or node, whose `Transform` may have an older edit to write.
-    pub to_revisit: EntityIndexSet,
-}
-
-/// When a write happens.
-#[derive(Clone, Copy)]
-pub(crate) struct WriteTime {
-    frame: u32,
-    is_in_step: bool,
-}
-
-impl SyncState {
-    pub fn now(&self) -> WriteTime {
-        WriteTime {
-            frame: self.frame,
-            is_in_step: Engine::singleton().is_in_physics_frame(),
-        }
-    }
-}
-
-pub(crate) fn install(app: &mut App, default_mode: TransformSync) {
-    app.insert_resource(SyncState {
-        default_mode,
-        ..SyncState::default()
-    });
-    add_dimension::<Node2D>(app);
-    add_dimension::<Node3D>(app);
-    add_body::<Node2D, _, _>(app, Rigid::<RigidBody2D>);
-    add_body::<Node3D, _, _>(app, Rigid::<RigidBody3D>);
-    add_body::<Node2D, _, _>(app, Animated::<AnimatableBody2D>::new);
-    add_body::<Node3D, _, _>(app, Animated::<AnimatableBody3D>::new);
-}
-
-fn add_dimension<N: Spatial>(app: &mut App) {
-    app.add_node_table(Row::<N>::open)
-        .add_node_initializer(|_: Gd<N::Character>, entity| {
-            let id = entity.id();
-            entity
-                .world_mut()
-                .resource_mut::<SyncState>()
-                .characters
-                .insert(id);
-        });
-}
-
-fn add_body<N: Spatial, Class: Inherits<Node>, B: Body + 'static>(
-    app: &mut App,
-    body: fn(Gd<Class>) -> B,
-) {
-    app.add_node_initializer(move |node, entity| {
-        let id = entity.id();
-        if let Some(row) = entity.world_mut().non_send_mut::<Table<N>>().row_mut(id) {
-            row.body = Some(Box::new(Box::new(body(node))));
-        }
-    });
-}
-
-/// The entity goes back to the default mode.
-pub(crate) fn revisit(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
-    if let Some(mut state) = world.get_resource_mut::<SyncState>() {
-        state.to_revisit.insert(entity);
-    }
-}
-
-pub(crate) fn mode_of(world: &World, entity: Entity) -> TransformSync {
-    let own = world.get(entity).copied();
-    own.unwrap_or_else(|| world.resource::<SyncState>().default_mode)
+/// What the next exchange does instead of an ordinary merge. A later one overrides an earlier.
+#[derive(Default, Clone, Copy, PartialEq, PartialOrd, Eq, Ord)]
+pub(crate) enum Pending {
+    #[default]
+    Nothing,
+    /// The node has entered the tree or slid, so it is read even if it is not polled.
+    Read,
+    /// The node has another parent.
+    Rebase,
+    /// A whole `Transform` was inserted.
+    Replace,
 }
 
 impl<N: Spatial> Row<N> {
-    fn open(node: &Gd<N>, entity: &mut NewEntity) -> Option<Self> {
-        let (id, has_own_transform) = (entity.id(), entity.has::<Transform>());
-        let mut world = entity.world_mut();
-        let mode = mode_of(&world, id);
-        let mut state = world.resource_mut::<SyncState>();
-        let row = Self {
+    pub fn new(node: &Gd<N>) -> Self {
+        Self {
             link: Link::new(node.upcast_ref::<N>()),
-            mode,
+            mode: TransformSync::Off,
+            pending: Pending::Nothing,
             body: None,
-            last_new_frame: state.frame.saturating_add(1),
-        };
-        state.is_polling |= row.is_polled();
-        if has_own_transform {
-            state.to_revisit.insert(id);
+            node: node.instance_id_unchecked(),
+            parent: None,
+            is_top_level: false,
+            is_listed: false,
+            last_new_frame: 0,
+            last_written_frame: 0,
+            last_written_step: 0,
         }
+    }
+
+    /// An entity that is waiting for its node gets a row only if it has a `Transform` to give it.
+    pub fn open(node: &Gd<N>, entity: &mut NewEntity) -> Option<Self> {
+        let id = entity.id();
+        if entity.has::<Transform>() {
+            let (mut row, mut node) = (Self::new(node), node.clone());
+            row.pending = Pending::Replace;
+            row.sync(node.upcast_mut::<N>(), id, &mut entity.world_mut());
+            return Some(row);
+        }
+        let engine_node: &Node = N::GETS_TRANSFORM.then(|| node.upcast_ref::<Node>())?;
+        let parent = engine_node
+            .is_inside_tree()
+            .then(|| engine_node.get_parent())??;
+        let (mut row, mut world) = (Self::new(node), entity.world_mut());
+        row.update_mode(id, &mut world);
+        row.attach(node.upcast_ref::<N>(), &parent, id, &mut world, true);
         entity.insert(row.link.agreed());
         Some(row)
     }
@@ -130,72 +93,218 @@ impl<N: Spatial> Row<N> {
         matches!(self.mode, TransformSync::TwoWay | TransformSync::FromGodot)
     }
 
-    #[inline]
-    pub fn import(&mut self, node: &mut N, entity: Entity, world: &mut DeferredWorld) {
-        if !self.is_polled() {
+    pub fn has_toggled_top_level(&self, node: &N) -> bool {
+        self.is_polled() && N::is_top_level(node) != self.is_top_level
+    }
+
+    /// Looks at everything that can have changed: mode, parent, `Teleport` and both transforms.
+    pub fn sync(&mut self, node: &mut N, entity: Entity, world: &mut DeferredWorld) {
+        self.update_mode(entity, world);
+        let Some(before) = world.get::<Transform>(entity).copied() else {
             return;
+        };
+        let engine_node = N::as_node(node);
+        let parent = (engine_node.get_parent()).filter(|_| engine_node.is_inside_tree());
+        if let Some(parent) = &parent {
+            let old = (self.parent, self.is_top_level);
+            self.attach(node, parent, entity, world, false);
+            if old != (self.parent, self.is_top_level) {
+                self.pending = self.pending.max(Pending::Rebase);
+            }
         }
-        if let Some(body) = &mut self.body {
-            body.prepare_read(&mut || self.link.restore(node));
-        }
-        if let Some(polled) = self.link.poll(node)
-            && let Some(mut transform) = world.get_mut::<Transform>(entity)
-            && self
-                .link
-                .read(node, polled, transform.bypass_change_detection())
-        {
-            transform.set_changed();
-        }
-    }
-
-    #[inline]
-    pub fn has_edit(&self, transform: &Transform) -> bool {
-        self.mode != TransformSync::Off && self.link.has_bevy_edit(transform)
-    }
-
-    /// Writes an edit. Returns whether Bevy has edited a transform that Godot owns, and that must be [undone](Self::undo).
-    #[inline]
-    pub fn export(&mut self, node: &mut N, transform: &Transform, time: WriteTime) -> bool {
-        if self.mode == TransformSync::FromGodot {
-            return true;
-        }
-        let merges = self.mode == TransformSync::TwoWay;
-        let mut write = || self.link.write(node, transform, merges);
-        match &mut self.body {
-            Some(body) => body.write(merges, time.is_in_step, &mut write),
-            None => write(),
-        }
-        // A node that is placed just after it was added must not glide there.
-        if time.frame <= self.last_new_frame {
-            N::as_node(node).reset_physics_interpolation();
-        }
-        false
-    }
-
-    pub fn undo(&self, transform: &mut Transform) {
-        self.link.undo(transform);
-    }
-
-    /// Has the next write send the whole position, even if it is the one that was last read.
-    pub fn prepare_teleport(&mut self) {
-        if matches!(self.mode, TransformSync::TwoWay | TransformSync::ToGodot) {
+        let teleports = world.get::<Teleport>(entity).is_some();
+        if teleports && matches!(self.mode, TransformSync::TwoWay | TransformSync::ToGodot) {
             self.link.forget_position();
         }
+        let mut transform = before;
+        self.exchange(node, entity, &mut transform, &mut world.non_send_mut());
+        if !is_same(&transform, &before)
+            && let Some(mut stored) = world.get_mut::<Transform>(entity)
+        {
+            *stored = transform;
+        }
+        if teleports {
+            N::as_node(node).reset_physics_interpolation();
+            world.commands().entity(entity).try_remove::<Teleport>();
+        }
+    }
+
+    /// Leaves neither side with an edit that the mode lets through.
+    #[inline]
+    pub fn exchange(
+        &mut self,
+        node: &mut N,
+        entity: Entity,
+        transform: &mut Transform,
+        state: &mut SyncState,
+    ) {
+        let reads = self.is_polled() || self.pending != Pending::Nothing;
+        let polled = reads.then(|| self.link.poll(node)).flatten();
+        self.exchange_polled(node, entity, polled, transform, state);
+    }
+
+    #[inline]
+    pub fn exchange_polled(
+        &mut self,
+        node: &mut N,
+        entity: Entity,
+        polled: Option<(Vec3, N::Basis)>,
+        transform: &mut Transform,
+        state: &mut SyncState,
+    ) {
+        match self.mode {
+            TransformSync::Off => return,
+            TransformSync::FromGodot => self.link.undo(transform),
+            _ => {}
+        }
+        let (pending, was_distorted) = (take(&mut self.pending), self.link.distortion.is_some());
+        // After a teleport, the agreed position is not a number.
+        let is_exact = pending == Pending::Replace || self.link.agreed().translation.is_nan();
+        if pending == Pending::Replace && self.mode != TransformSync::FromGodot {
+            self.link.start_afresh(node);
+        } else if let Some(polled) = polled
+            && self.read(node, polled, transform, pending, &state.clock)
+        {
+            self.list_as_moving(entity, state);
+        }
+        if self.mode != TransformSync::FromGodot && (is_exact || self.link.has_bevy_edit(transform))
+        {
+            self.write(node, entity, transform, is_exact, state);
+        }
+        if was_distorted || self.link.distortion.is_some() {
+            (state.anchors).set_distortion(entity, self.link.distortion.as_deref());
+        }
+    }
+
+    /// Returns whether Godot had moved the node.
+    fn read(
+        &mut self,
+        node: &N,
+        polled: (Vec3, N::Basis),
+        transform: &mut Transform,
+        pending: Pending,
+        clock: &Clock,
+    ) -> bool {
+        let merge = if pending == Pending::Rebase {
+            Merge::Rebase
+        } else if clock.has_just_resumed || !self.link.has_bevy_edit(transform) {
+            Merge::BevyWins
+        } else if self.body.as_ref().is_some_and(|it| it.has_slid()) {
+            Merge::Sum
+        } else if self.is_moved_by_bevy(clock) {
+            Merge::Step
+        } else {
+            Merge::BevyWins
+        };
+        let before = self.link.agreed();
+        self.link.read(node, polled);
+        let godot = self.link.agreed();
+        *transform = merge.apply(&before, transform, &godot);
+        !is_same(&before, &godot)
+    }
+
+    #[inline]
+    fn write(
+        &mut self,
+        node: &mut N,
+        entity: Entity,
+        transform: &Transform,
+        is_exact: bool,
+        state: &mut SyncState,
+    ) {
+        match &mut self.body {
+            Some(body) => {
+                let keeps_motion = self.mode == TransformSync::TwoWay && !is_exact;
+                if body.write(keeps_motion, &mut || self.link.write(node, transform)) {
+                    state.bodies_ahead.insert(entity);
+                }
+            }
+            None => self.link.write(node, transform),
+        }
+        // A node that is placed just after it was added must not glide there.
+        if state.clock.frame <= self.last_new_frame {
+            N::as_node(node).reset_physics_interpolation();
+        }
+        if is_exact {
+            return;
+        }
+        if state.clock.is_in_fixed_schedules {
+            self.last_written_step = state.clock.step;
+        } else {
+            self.last_written_frame = state.clock.frame;
+            self.list_as_moving(entity, state);
+        }
+    }
+
+    /// Whether these schedules have edited it in their last run too.
+    fn is_moved_by_bevy(&self, clock: &Clock) -> bool {
+        match clock.is_in_fixed_schedules {
+            true => clock.step.wrapping_sub(self.last_written_step) <= 1,
+            false => clock.frame.wrapping_sub(self.last_written_frame) <= 1,
+        }
+    }
+
+    fn list_as_moving(&mut self, entity: Entity, state: &mut SyncState) {
+        if self.is_polled() && !replace(&mut self.is_listed, true) {
+            state.moving.push(entity);
+        }
+    }
+
+    fn update_mode(&mut self, entity: Entity, world: &mut DeferredWorld) {
+        self.mode = mode_of(world, entity);
+        world.non_send_mut::<SyncState>().is_polling |= self.is_polled();
+    }
+
+    fn attach(
+        &mut self,
+        node: &N,
+        parent: &Gd<Node>,
+        entity: Entity,
+        world: &mut DeferredWorld,
+        is_new_entity: bool,
+    ) {
+        let parent = parent.instance_id_unchecked();
+        if self.parent.replace(parent).is_none() {
+            self.last_new_frame = world.non_send::<SyncState>().clock.frame.saturating_add(1);
+        }
+        self.is_top_level = N::is_top_level(node);
+        let attachment = Attachment {
+            node: self.node,
+            parent: (!self.is_top_level).then_some(parent),
+            is_3d: N::AXES.z,
+            is_unscaled: N::is_unscaled(node),
+            distortion: self.link.distortion.as_deref(),
+            is_new_entity,
+        };
+        anchors::attach(world, entity, &attachment);
     }
 }
 
 impl<N: Spatial> NodeRow for Row<N> {
     type Class = N;
 
+    const FOLLOWS_HANDLE: bool = true;
+
+    fn enter(&mut self, node: &mut N, entity: Entity, world: &mut DeferredWorld) {
+        self.pending = self.pending.max(Pending::Read);
+        self.sync(node, entity, world);
+        propagation::update_one(world, entity);
+    }
+
     fn read(&mut self, node: &mut N, entity: Entity, world: &mut DeferredWorld) {
-        self.mode = mode_of(world, entity);
-        self.import(node, entity, world);
+        self.sync(node, entity, world);
     }
 
     fn write(&mut self, node: &mut N, entity: Entity, world: &mut DeferredWorld) {
-        self.mode = mode_of(world, entity);
-        if let Some(transform) = world.get(entity).filter(|it| self.has_edit(it)) {
-            self.export(node, transform, world.resource::<SyncState>().now());
+        if world
+            .get(entity)
+            .is_some_and(|it| self.link.has_bevy_edit(it))
+        {
+            self.sync(node, entity, world);
         }
+    }
+
+    fn close(self, entity: Entity, world: &mut DeferredWorld) {
+        anchors::detach(world, entity, self.node);
     }
 }

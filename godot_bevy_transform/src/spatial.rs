@@ -1,82 +1,30 @@
-//! What differs between a `Node2D` and a `Node3D`.
+//! What differs between a `Node2D`, a `Control` and a `Node3D`.
 //!
 //! Position, rotation and scale are read and written one by one. Assigning a whole matrix would
 //! wrap the rotation, move a mirroring to another axis and lose the skew.
 
 use std::f64::consts::TAU;
 
-use bevy_math::{BVec3, DQuat, EulerRot, Quat, Vec3};
+use bevy_math::{BVec3, DQuat, EulerRot, Mat3, Quat, Vec3};
 use bevy_transform::prelude::*;
 use godot::{
     builtin::EulerOrder,
-    classes::{CharacterBody2D, CharacterBody3D},
+    classes::Control,
     obj::{Bounds, bounds::DeclEngine},
     prelude::*,
 };
 use godot_bevy_core::{IntoBevy, IntoGodot};
 
 use crate::{
-    convert::{affine_2d, affine_3d, angle_about_z},
-    link::Link,
+    anchors::Distortion,
+    convert::{affine_2d, affine_3d, angle_about_z, unit},
 };
-
-/// A `Node2D` or a `Node3D`, read and placed as transform sync does it.
-pub struct SpatialNode(Either);
-
-enum Either {
-    In2D(Gd<Node2D>),
-    In3D(Gd<Node3D>),
-}
-
-impl SpatialNode {
-    /// `None` for a node of another class.
-    pub fn new(node: Gd<Node>) -> Option<Self> {
-        let either = node
-            .try_cast()
-            .map(Either::In2D)
-            .or_else(|node| node.try_cast().map(Either::In3D));
-        either.ok().map(Self)
-    }
-
-    /// Whether it is a `Node3D`.
-    pub fn has_depth(&self) -> bool {
-        matches!(self.0, Either::In3D(_))
-    }
-
-    /// The node's position, rotation and scale.
-    pub fn transform(&self) -> Transform {
-        match &self.0 {
-            Either::In2D(node) => Link::new(&**node).agreed(),
-            Either::In3D(node) => Link::new(&**node).agreed(),
-        }
-    }
-
-    /// Has `edit` change the node's transform, and writes only the parts that it changed. Returns
-    /// the transform before, and after.
-    pub fn edit(&mut self, edit: impl FnOnce(&mut Transform)) -> (Transform, Transform) {
-        fn edit_node<N: Spatial>(
-            node: &mut N,
-            edit: impl FnOnce(&mut Transform),
-        ) -> (Transform, Transform) {
-            let mut link = Link::new(node);
-            let (before, mut after) = (link.agreed(), link.agreed());
-            edit(&mut after);
-            link.write(node, &after, false);
-            (before, after)
-        }
-        match &mut self.0 {
-            Either::In2D(node) => edit_node(&mut **node, edit),
-            Either::In3D(node) => edit_node(&mut **node, edit),
-        }
-    }
-}
 
 /// Rotations are in Godot's own form: Euler angles, of which 2D has only z.
 pub(crate) trait Spatial:
     Inherits<Node> + Inherits<Self> + Bounds<Declarer = DeclEngine>
 {
     type Basis: Copy + PartialEq;
-    type Character: Inherits<Node>;
 
     /// The axes that the node has. Bevy keeps the others to itself.
     const AXES: BVec3;
@@ -84,15 +32,31 @@ pub(crate) trait Spatial:
     /// A basis that equals none.
     const UNKNOWN: Self::Basis;
 
-    /// The position, and something that changes whenever rotation or scale do, in one engine call.
+    /// Whether a node's entity gets a `Transform` without asking for one.
+    const GETS_TRANSFORM: bool = true;
+
+    /// The position, and something that changes whenever rotation or scale do.
     fn poll(node: &Self) -> (Vec3, Self::Basis);
+
+    /// What the node's matrix has beyond its position, rotation and scale.
+    fn distortion(
+        node: &Self,
+        basis: Self::Basis,
+        rotation: Quat,
+        scale: Vec3,
+    ) -> Option<Distortion>;
 
     fn as_node(node: &mut Self) -> &mut Node;
 
     /// `None` outside the tree.
     fn global(node: &Self) -> Option<GlobalTransform>;
 
-    fn position(node: &Self) -> Vec3;
+    fn is_top_level(node: &Self) -> bool;
+
+    /// Cameras and lights drop the scale from their global transform.
+    fn is_unscaled(_: &Self) -> bool {
+        false
+    }
 
     fn set_position(node: &mut Self, position: Vec3);
 
@@ -108,12 +72,59 @@ pub(crate) trait Spatial:
     fn set_rotation(node: &mut Self, rotation: Quat, last: Vec3) -> Vec3;
 }
 
+/// The methods that a `Node2D` and a `Control` have under the same names.
+macro_rules! canvas_item {
+    () => {
+        const AXES: BVec3 = BVec3::new(true, true, false);
+
+        #[inline]
+        fn set_position(node: &mut Self, position: Vec3) {
+            node.set_position(position.truncate().into_godot());
+        }
+
+        fn as_node(node: &mut Self) -> &mut Node {
+            node
+        }
+
+        fn global(node: &Self) -> Option<GlobalTransform> {
+            node.is_inside_tree()
+                .then(|| affine_2d(node.get_global_transform()).into())
+        }
+
+        fn is_top_level(node: &Self) -> bool {
+            node.is_set_as_top_level()
+        }
+
+        fn scale(node: &Self) -> Vec3 {
+            node.get_scale().into_bevy().extend(1.0)
+        }
+
+        fn set_scale(node: &mut Self, scale: Vec3) {
+            node.set_scale(scale.truncate().into_godot());
+        }
+
+        fn angles(node: &Self) -> Vec3 {
+            Vec3::new(0.0, 0.0, node.get_rotation())
+        }
+
+        fn rotation(_: &Self, angles: Vec3) -> Quat {
+            Quat::from_rotation_z(angles.z)
+        }
+
+        fn set_rotation(node: &mut Self, rotation: Quat, last: Vec3) -> Vec3 {
+            let angle = nearest_angle(rotation, last.z);
+            node.set_rotation(angle);
+            Vec3::new(0.0, 0.0, angle)
+        }
+    };
+}
+
 impl Spatial for Node2D {
     type Basis = [Vector2; 2];
-    type Character = CharacterBody2D;
 
-    const AXES: BVec3 = BVec3::new(true, true, false);
     const UNKNOWN: Self::Basis = [Vector2::splat(real::NAN); 2];
+
+    canvas_item!();
 
     #[inline]
     fn poll(node: &Self) -> (Vec3, Self::Basis) {
@@ -121,53 +132,42 @@ impl Spatial for Node2D {
         (origin.into_bevy().extend(0.0), [a, b])
     }
 
-    #[inline]
-    fn position(node: &Self) -> Vec3 {
-        node.get_position().into_bevy().extend(0.0)
+    fn distortion(node: &Self, [a, b]: Self::Basis, _: Quat, _: Vec3) -> Option<Distortion> {
+        let [a, b] = [a, b].map(|it| it.into_bevy().extend(0.0));
+        (!is_perpendicular(a, b)).then(|| {
+            let (sin, cos) = node.get_skew().sin_cos();
+            Distortion {
+                skew: Mat3::from_cols(Vec3::X, Vec3::new(-sin, cos, 0.0), Vec3::Z),
+                offset: Vec3::ZERO,
+            }
+        })
+    }
+}
+
+impl Spatial for Control {
+    /// The third is how far turning and scaling about the pivot has moved the origin.
+    type Basis = [Vector2; 3];
+
+    const UNKNOWN: Self::Basis = [Vector2::splat(real::NAN); 3];
+    const GETS_TRANSFORM: bool = false;
+
+    canvas_item!();
+
+    fn poll(node: &Self) -> (Vec3, Self::Basis) {
+        let (Transform2D { a, b, origin }, position) = (node.get_transform(), node.get_position());
+        (position.into_bevy().extend(0.0), [a, b, origin - position])
     }
 
-    #[inline]
-    fn set_position(node: &mut Self, position: Vec3) {
-        node.set_position(position.truncate().into_godot());
-    }
-
-    fn as_node(node: &mut Self) -> &mut Node {
-        node
-    }
-
-    fn global(node: &Self) -> Option<GlobalTransform> {
-        node.is_inside_tree()
-            .then(|| affine_2d(node.get_global_transform()).into())
-    }
-
-    fn scale(node: &Self) -> Vec3 {
-        node.get_scale().into_bevy().extend(1.0)
-    }
-
-    fn set_scale(node: &mut Self, scale: Vec3) {
-        node.set_scale(scale.truncate().into_godot());
-    }
-
-    fn angles(node: &Self) -> Vec3 {
-        Vec3::new(0.0, 0.0, node.get_rotation())
-    }
-
-    fn rotation(_: &Self, angles: Vec3) -> Quat {
-        Quat::from_rotation_z(angles.z)
-    }
-
-    fn set_rotation(node: &mut Self, rotation: Quat, last: Vec3) -> Vec3 {
-        let angle = angle_about_z(rotation);
-        let turns = ((f64::from(last.z) - angle) / TAU).round();
-        let angle = (angle + if turns.is_finite() { turns * TAU } else { 0.0 }) as f32;
-        node.set_rotation(angle);
-        Vec3::new(0.0, 0.0, angle)
+    fn distortion(_: &Self, [.., offset]: Self::Basis, _: Quat, _: Vec3) -> Option<Distortion> {
+        Some(Distortion {
+            skew: Mat3::IDENTITY,
+            offset: offset.into_bevy().extend(0.0),
+        })
     }
 }
 
 impl Spatial for Node3D {
     type Basis = Basis;
-    type Character = CharacterBody3D;
 
     const AXES: BVec3 = BVec3::TRUE;
     const UNKNOWN: Basis = Basis::from_diagonal(real::NAN, real::NAN, real::NAN);
@@ -178,9 +178,17 @@ impl Spatial for Node3D {
         (origin.into_bevy(), basis)
     }
 
-    #[inline]
-    fn position(node: &Self) -> Vec3 {
-        node.get_position().into_bevy()
+    fn distortion(_: &Self, basis: Basis, rotation: Quat, scale: Vec3) -> Option<Distortion> {
+        let [a, b, c] = basis.to_cols().map(IntoBevy::into_bevy);
+        if is_perpendicular(a, b) && is_perpendicular(b, c) && is_perpendicular(a, c) {
+            return None;
+        }
+        let unscaled = Mat3::from_cols(a / scale.x, b / scale.y, c / scale.z);
+        let skew = Mat3::from_quat(unit(rotation).inverse()) * unscaled;
+        skew.is_finite().then_some(Distortion {
+            skew,
+            offset: Vec3::ZERO,
+        })
     }
 
     #[inline]
@@ -195,6 +203,14 @@ impl Spatial for Node3D {
     fn global(node: &Self) -> Option<GlobalTransform> {
         node.is_inside_tree()
             .then(|| affine_3d(node.get_global_transform()).into())
+    }
+
+    fn is_top_level(node: &Self) -> bool {
+        node.is_set_as_top_level()
+    }
+
+    fn is_unscaled(node: &Self) -> bool {
+        node.is_scale_disabled()
     }
 
     fn scale(node: &Self) -> Vec3 {
@@ -225,6 +241,18 @@ impl Spatial for Node3D {
         node.set_rotation(angles.into_godot());
         angles
     }
+}
+
+/// To within rounding.
+fn is_perpendicular(a: Vec3, b: Vec3) -> bool {
+    a.dot(b).powi(2) <= 1e-11 * a.length_squared() * b.length_squared()
+}
+
+/// The angle of `rotation` about z, with as many whole turns as bring it closest to `last`.
+fn nearest_angle(rotation: Quat, last: f32) -> f32 {
+    let angle = angle_about_z(rotation);
+    let turns = ((f64::from(last) - angle) / TAU).round();
+    (angle + if turns.is_finite() { turns * TAU } else { 0.0 }) as f32
 }
 
 fn euler_order(node: &Node3D) -> (EulerRot, [usize; 3]) {

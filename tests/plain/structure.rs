@@ -17,7 +17,9 @@ fn the_core_depends_on_no_feature_and_features_only_on_what_they_reuse() {
             "godot_bevy_plugins" => continue,
             "godot_bevy_derive" => &[],
             "godot_bevy_core" => &["godot_bevy_derive"],
-            "godot_bevy_scene" => &["godot_bevy_core", "godot_bevy_transform"],
+            "godot_bevy_scene" | "godot_bevy_collisions" => {
+                &["godot_bevy_core", "godot_bevy_transform"]
+            }
             "godot_bevy_signals" => &["godot_bevy_core", "godot_bevy_event_bridge"],
             _ => &["godot_bevy_core", "godot_bevy_derive"],
         };

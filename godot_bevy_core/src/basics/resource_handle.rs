@@ -14,6 +14,7 @@ use std::{
 };
 
 use bevy_platform::collections::HashMap;
+use bevy_reflect::{Reflect, TypePath, utility::GenericTypePathCell};
 use crossbeam_channel::{Receiver, Sender};
 use godot::{init::is_main_thread, prelude::*};
 
@@ -33,6 +34,8 @@ use godot::{init::is_main_thread, prelude::*};
 ///     falloff.0.get().map_or(0.0, |curve| curve.sample(distance))
 /// }
 /// ```
+#[derive(Reflect)]
+#[reflect(opaque, type_path = false, Debug, Clone, PartialEq)]
 pub struct GodotResourceHandle<T: Inherits<Resource> = Resource> {
     token: Arc<Token>,
     class: PhantomData<fn() -> T>,
@@ -106,6 +109,19 @@ impl<T: Inherits<Resource>> fmt::Debug for GodotResourceHandle<T> {
             T::class_id(),
             self.token.id
         )
+    }
+}
+
+// By hand, because the derive would ask it of Godot's classes too.
+impl<T: Inherits<Resource>> TypePath for GodotResourceHandle<T> {
+    fn type_path() -> &'static str {
+        static PATHS: GenericTypePathCell = GenericTypePathCell::new();
+        PATHS.get_or_insert::<Self, _>(|| format!("godot_bevy_core::{}", Self::short_type_path()))
+    }
+
+    fn short_type_path() -> &'static str {
+        static PATHS: GenericTypePathCell = GenericTypePathCell::new();
+        PATHS.get_or_insert::<Self, _>(|| format!("GodotResourceHandle<{}>", T::class_id()))
     }
 }
 

@@ -287,6 +287,9 @@ fn enter(world: &mut World, entry: &Entry, change: &Change) {
     match entity.zip(link) {
         Some((entity, link)) if link.state == State::Mirrored => {
             visibility::cancel_departure(world, entity);
+            if !change.is_announced {
+                lifecycle::announce_move(world, entity);
+            }
             // Renaming a node while it is detached sends no signal.
             rename(world, entity, entry.node, change);
             return set_parent(world, entity, entry.parent);

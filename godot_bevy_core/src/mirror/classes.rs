@@ -73,7 +73,8 @@ impl MirrorAppExt for App {
     ) -> &mut Self {
         let run = move |node: &Gd<Node>, entity: &mut NewEntity| {
             if R::FOLLOWS_HANDLE && NodeTable::<R>::contains(entity.world(), entity.id()) {
-                return;
+                let id = entity.id();
+                return (AnyTable::of::<R>().enter)(&mut entity.world_mut(), id);
             }
             // A table for all nodes must not cost each of them a cast.
             let node = match (node as &dyn Any).downcast_ref::<Gd<C>>() {

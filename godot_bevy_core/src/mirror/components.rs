@@ -6,6 +6,7 @@ use bevy_ecs::{
     entity::{ComponentCloneCtx, SourceComponent},
     prelude::*,
 };
+use bevy_reflect::prelude::*;
 use godot::prelude::*;
 
 use super::{
@@ -44,7 +45,8 @@ impl Mirrored {
 ///
 /// When the node leaves the tree, the entity loses only what the mirror gave it: its handle,
 /// `Name`, [`Groups`], relationships and class. Despawning the entity still frees the node.
-#[derive(Component, Debug, Default, Clone, Copy)]
+#[derive(Component, Reflect, Debug, Default, Clone, Copy)]
+#[reflect(Component, Debug, Default, Clone)]
 pub struct ProtectedNodeEntity;
 
 /// Marks an entity that will be given a `GodotNodeHandle` later, as when a scene is still to be
@@ -52,11 +54,13 @@ pub struct ProtectedNodeEntity;
 ///
 /// Its `require`d companions then come from the node, not from their defaults. The mirror removes
 /// this marker when the entity takes its node.
-#[derive(Component, Debug, Default, Clone, Copy)]
+#[derive(Component, Reflect, Debug, Default, Clone, Copy)]
+#[reflect(Component, Debug, Default, Clone)]
 pub struct AwaitsNode;
 
 /// The groups that a node was in when it was mirrored, including those that Godot itself uses.
-#[derive(Component, Debug, Default, Clone, PartialEq, Eq)]
+#[derive(Component, Reflect, Debug, Default, Clone, PartialEq, Eq)]
+#[reflect(opaque, Component, Debug, Default, Clone, PartialEq)]
 #[component(immutable, on_remove = lifecycle::on_part_removed)]
 #[component(on_despawn = lifecycle::forget_if_leaving)]
 pub struct Groups(Arc<Vec<String>>);

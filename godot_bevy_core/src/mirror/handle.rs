@@ -4,6 +4,7 @@ use std::borrow::Borrow;
 
 use bevy_ecs::prelude::*;
 use bevy_platform::collections::HashMap;
+use bevy_reflect::prelude::*;
 use godot::prelude::*;
 
 use super::lifecycle::{on_handle_despawn, on_handle_insert, on_handle_remove};
@@ -31,7 +32,9 @@ use super::lifecycle::{on_handle_despawn, on_handle_insert, on_handle_remove};
 ///     level.add_child(&dummy);
 /// }
 /// ```
-#[derive(Component, Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Component, Reflect, Debug, Clone, Copy, PartialEq, Eq, Hash)]
+// Not `Component`: a tool that copied it to another entity would take the node from this one.
+#[reflect(opaque, Debug, Clone, PartialEq, Hash)]
 #[component(immutable, clone_behavior = Ignore)]
 #[component(on_insert = on_handle_insert)]
 #[component(on_remove = on_handle_remove, on_despawn = on_handle_despawn)]

@@ -21,6 +21,8 @@ pub(super) struct Change {
     left: Moment,
     was_queued: bool,
     pub was_renamed: bool,
+    /// Whether its rows have heard of its last entry.
+    pub is_announced: bool,
     /// Whether an entity may be mirroring it.
     pub is_known: bool,
     /// Unset until the batch has visited it.
@@ -92,6 +94,18 @@ impl Journal {
         freed
     }
 
+    /// Mirrored nodes that have entered the tree again since the last call.
+    pub fn take_moved(&self) -> Vec<InstanceId> {
+        let mut moved = Vec::new();
+        for (&id, change) in self.0.borrow_mut().iter_mut() {
+            if change.is_known && change.entries > 0 && !change.is_out && !change.is_announced {
+                change.is_announced = true;
+                moved.push(id);
+            }
+        }
+        moved
+    }
+
     pub fn entered(&self, id: InstanceId, moment: Moment) {
         let mut changes = self.0.borrow_mut();
         if changes.len() == changes.capacity() {
@@ -104,7 +118,8 @@ impl Journal {
         if change.entries == 0 {
             change.first_entry = moment;
         }
-        (change.is_out, change.entries) = (false, change.entries.saturating_add(1));
+        (change.is_out, change.is_announced) = (false, false);
+        change.entries = change.entries.saturating_add(1);
     }
 
     pub fn left(&self, id: InstanceId, departure: Departure) {

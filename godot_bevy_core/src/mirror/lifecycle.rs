@@ -302,11 +302,28 @@ pub fn write_despawned_subtrees(world: &mut World) {
     }
 }
 
-/// Writes the pending edits of `root` and its descendants to their nodes. Call it before taking
-/// those out of the tree, so that scripts read the edits in `tree_exiting`.
+/// Writes the pending edits of `root` and its descendants to their nodes. Call it before those
+/// enter or leave the tree, so that scripts read the edits in `_ready` or `tree_exiting`.
 pub fn write_last_edits(world: &mut World, root: Entity) {
     world.resource_mut::<Links>().orphans.push(root);
     write_despawned_subtrees(world);
+}
+
+/// Calls [`NodeRow::enter`](super::NodeRow::enter) for the mirrored nodes that have moved in the
+/// tree. `GodotChildOf` still follows only in `First`.
+pub fn announce_moves(world: &mut World) {
+    let moved = world
+        .get_non_send()
+        .map(|Watcher(it)| it.journal.take_moved());
+    for id in moved.into_iter().flatten() {
+        if let Some(entity) = upkeep::mirroring_entity(world, id) {
+            announce_move(world, entity);
+        }
+    }
+}
+
+pub(super) fn announce_move(world: &mut World, entity: Entity) {
+    for_each_table(&mut world.into(), entity, |table| table.enter);
 }
 
 fn exchange_edits(world: &mut DeferredWorld, entity: Entity) {

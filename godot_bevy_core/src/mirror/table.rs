@@ -31,6 +31,10 @@ pub trait NodeRow: Sized + 'static {
     /// An excluded node gets no row either way.
     const FOLLOWS_HANDLE: bool = false;
 
+    /// The node has entered the tree since the row was opened: for the first time, or after a move.
+    /// The mirror calls this, or [`announce_moves`](crate::announce_moves) does sooner.
+    fn enter(&mut self, node: &mut Self::Class, entity: Entity, world: &mut DeferredWorld) {}
+
     /// Takes in the node's last edits: before the entity loses a living node, and before the app's
     /// last frame.
     fn read(&mut self, node: &mut Self::Class, entity: Entity, world: &mut DeferredWorld) {}
@@ -215,6 +219,7 @@ impl<R: NodeRow> FromWorld for NodeTable<R> {
 pub(super) struct AnyTable {
     row: TypeId,
     pub follows_handle: bool,
+    pub enter: fn(&mut DeferredWorld, Entity),
     pub read: fn(&mut DeferredWorld, Entity),
     pub write: fn(&mut DeferredWorld, Entity),
     pub evict: fn(&mut DeferredWorld, Entity),
@@ -225,6 +230,7 @@ impl AnyTable {
         Self {
             row: TypeId::of::<R>(),
             follows_handle: R::FOLLOWS_HANDLE,
+            enter: |world, entity| with_row(world, entity, R::enter),
             read: |world, entity| with_row(world, entity, R::read),
             write: |world, entity| with_row(world, entity, R::write),
             evict: |world, entity| {

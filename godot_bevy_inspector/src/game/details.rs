@@ -4,7 +4,6 @@ use std::any::TypeId;
 
 use bevy_ecs::{component::ComponentInfo, prelude::*, resource::IsResource};
 use bevy_reflect::{PartialReflect, ReflectRef};
-use bevy_transform::prelude::GlobalTransform;
 use godot_bevy_core::{Groups, Mirrored, report};
 
 use super::{
@@ -57,9 +56,9 @@ fn component(
     };
     let lock = editing::lock(world, entity, info);
     let note = match reflected {
-        _ if info.type_id() == Some(TypeId::of::<GlobalTransform>()) => {
-            Some("current only where a system queries it".into())
-        }
+        _ if info.type_id() == Some(TypeId::of::<Groups>()) => world
+            .get::<Groups>(entity)
+            .map(|it| clipped(it.iter().collect::<Vec<_>>().join(", "), 200)),
         Some(value) => {
             // This runs the game's own `Debug` and `Reflect` code.
             let culprit = || format!("showing `{}`", info.name());
@@ -68,7 +67,7 @@ fn component(
             let cut = fields.is_cut.then(|| "too large to show in full".into());
             failure.or(lock.as_ref().map(ToString::to_string)).or(cut)
         }
-        None if is_ours(info) => summary(world, entity, info),
+        None if is_ours(info) => None,
         // A marker has nothing more to show.
         None if info.layout().size() == 0 => None,
         None if info.name().contains('<') => {
@@ -87,13 +86,6 @@ fn component(
 
 fn is_ours(info: &ComponentInfo) -> bool {
     info.name().starts_with("godot_bevy_")
-}
-
-/// Our crates do without `bevy_reflect`.
-fn summary(world: &World, entity: Entity, info: &ComponentInfo) -> Option<String> {
-    let is_groups = world.component_id::<Groups>() == Some(info.id());
-    let groups = world.get::<Groups>(entity).filter(|_| is_groups)?;
-    Some(clipped(groups.iter().collect::<Vec<_>>().join(", "), 200))
 }
 
 struct Fields<'a> {

@@ -1,11 +1,14 @@
 //! Applies an edit as an ordinary change, or says why not.
 
+use std::any::TypeId;
+
 use bevy_ecs::{
     component::{ComponentId, ComponentInfo},
     prelude::*,
     resource::IsResource,
 };
 use bevy_reflect::{Access, ParsedPath, ReflectPath};
+use bevy_transform::prelude::GlobalTransform;
 use godot_bevy_core::report;
 
 use super::{listing, text::clipped, values};
@@ -21,6 +24,8 @@ pub(super) enum Refusal {
     NoField,
     #[error("the component is immutable")]
     Immutable,
+    #[error("it is worked out from `Transform`")]
+    Derived,
     #[error("Bevy's own resources are read-only")]
     BevysOwn,
     #[error("that is not a `{0}`")]
@@ -37,6 +42,9 @@ pub(super) enum Refusal {
 pub(super) fn lock(world: &World, entity: Entity, info: &ComponentInfo) -> Option<Refusal> {
     if !info.mutable() {
         return Some(Refusal::Immutable);
+    }
+    if info.type_id() == Some(TypeId::of::<GlobalTransform>()) {
+        return Some(Refusal::Derived);
     }
     // Their setters keep rules, such as a timestep above zero, whose breach would panic.
     let is_resource = world.get::<IsResource>(entity).is_some();

@@ -74,8 +74,8 @@ pub struct Pace(pub f32);
 #[derive(Component, Debug, Clone, PartialEq)]
 pub struct Stats {
     pub health: i32,
-    mana: i32,
-    luck: i32,
+    pub mana: i32,
+    pub luck: i32,
 }
 
 impl Default for Stats {

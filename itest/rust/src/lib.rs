@@ -7,6 +7,7 @@ mod frame;
 mod grammar;
 mod input;
 mod inspector;
+mod jolt;
 mod lifetime;
 mod mirror;
 mod scenes;

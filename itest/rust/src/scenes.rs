@@ -3,6 +3,8 @@
 mod changing;
 mod failing;
 mod loading;
+mod parents;
+mod patching;
 mod spawning;
 
 use crate::{carriers::Armor, support::*};

@@ -67,6 +67,22 @@ pub fn node(name: &str) -> Gd<Node> {
     named(Node::new_alloc(), name)
 }
 
+/// A `Node2D` on the x axis.
+pub fn at(x: f32) -> Gd<Node2D> {
+    let mut node = Node2D::new_alloc();
+    node.set_position(Vector2::new(x, 0.0));
+    node
+}
+
+/// Makes a scene of `root` and its children, and frees them.
+pub fn pack(root: Gd<impl Inherits<Node>>) -> Gd<PackedScene> {
+    let (root, mut scene) = (root.upcast::<Node>(), PackedScene::new_gd());
+    (root.get_children().iter_shared()).for_each(|mut it| it.set_owner(&root));
+    scene.pack(&root);
+    root.free();
+    scene
+}
+
 pub fn named<T: Inherits<Node>>(mut node: Gd<T>, name: &str) -> Gd<T> {
     node.upcast_mut::<Node>().set_name(name);
     node
@@ -175,18 +191,22 @@ pub fn run_in_child_process(test: &str, flags: &[&str]) -> (Option<i32>, String)
 }
 
 pub fn start_child_process(test: &str, flags: &[&str]) -> Child {
+    child_process(test, flags).spawn().unwrap()
+}
+
+pub fn child_process(test: &str, flags: &[&str]) -> Command {
     let project = ProjectSettings::singleton()
         .globalize_path("res://")
         .to_string();
-    Command::new(Os::singleton().get_executable_path().to_string())
+    let mut godot = Command::new(Os::singleton().get_executable_path().to_string());
+    godot
         .args(["--headless", "--fixed-fps", "60", "--path", &project])
         .args(flags)
         .args(["--", test])
         .stdin(Stdio::null())
         .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-        .unwrap()
+        .stderr(Stdio::piped());
+    godot
 }
 
 pub fn wait_for(child: Child) -> (Option<i32>, String) {

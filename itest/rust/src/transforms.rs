@@ -1,8 +1,14 @@
 //! Transform sync.
 
+mod child_of;
+mod crossing;
+mod global;
 mod merging;
+mod model;
 mod parts;
 mod physics;
+
+use bevy::math::Affine3A;
 
 use crate::support::*;
 
@@ -23,4 +29,40 @@ fn edit_only(edit: fn(&mut Transform)) -> impl Fn(Single<&mut Transform>) {
 
 fn start(test: &TestContext, builder: impl FnOnce(&mut App)) {
     test.start(|app| builder(app.add_plugins(GodotDefaultPlugins)));
+}
+
+#[track_caller]
+fn global_x(test: &TestContext, node: &Gd<impl Inherits<Node>>) -> f32 {
+    let global: GlobalTransform = test.component(node).unwrap();
+    global.translation().x
+}
+
+fn global_in_godot(node: &Gd<Node>) -> Affine3A {
+    affine(&node.clone().call("get_global_transform", &[]))
+}
+
+/// From a `Transform2D` or a `Transform3D`.
+fn affine(matrix: &Variant) -> Affine3A {
+    let [a, b, c, origin] = match matrix.try_to::<Transform2D>() {
+        Ok(Transform2D { a, b, origin }) => {
+            let [a, b, origin] = [a, b, origin].map(|it| it.into_bevy().extend(0.0));
+            [a, b, Vec3::Z, origin]
+        }
+        Err(_) => {
+            let Transform3D { basis, origin } = matrix.to();
+            [basis.col_a(), basis.col_b(), basis.col_c(), origin].map(IntoBevy::into_bevy)
+        }
+    };
+    Affine3A::from_mat3_translation(Mat3::from_cols(a, b, c), origin)
+}
+
+#[godot_test]
+async fn the_physics_engine_is_the_one_that_was_asked_for(test: TestContext) {
+    let space = test
+        .add(Node3D::new_alloc())
+        .get_world_3d()
+        .unwrap()
+        .get_direct_space_state();
+    let is_jolt = space.unwrap().get_class().contains("Jolt");
+    assert_eq!(is_jolt, std::env::var(crate::jolt::FEATURES).is_ok());
 }

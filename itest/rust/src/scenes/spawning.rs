@@ -58,7 +58,7 @@ async fn explicit_components_beat_authored_values_which_beat_defaults(test: Test
 }
 
 #[godot_test]
-async fn a_transform_places_the_root_before_ready_and_keeps_its_size(test: TestContext) {
+async fn a_transform_places_the_root_before_ready_with_all_its_parts(test: TestContext) {
     start(&test);
     let given = Transform::from_xyz(30.0, 40.0, 9.0)
         .with_rotation(Quat::from_rotation_z(0.25))
@@ -69,19 +69,15 @@ async fn a_transform_places_the_root_before_ready_and_keeps_its_size(test: TestC
     let (plain, turned) = (root_of(&test, plain), root_of(&test, turned));
     assert_eq!(
         (plain.get_scale(), plain.get_rotation()),
-        (Vector2::splat(2.0), 0.5)
+        (Vector2::ONE, 0.0)
     );
     assert_eq!(
         turned.get("position_in_ready"),
         Vector2::new(30.0, 40.0).to_variant()
     );
-    assert!((turned.get_rotation() - 0.75).abs() < 1e-5);
-    let transform: Transform = test.component(&turned).unwrap();
-    assert_eq!(
-        (transform.translation, transform.scale),
-        (given.translation, Vec3::new(-6.0, 2.0, 1.0))
-    );
-    assert_eq!(turned.get_scale(), Vector2::new(-6.0, 2.0));
+    assert!((turned.get_rotation() - 0.25).abs() < 1e-5);
+    assert_eq!(test.component(&turned), Some(given));
+    assert_eq!(turned.get_scale(), Vector2::new(-3.0, 1.0));
 }
 
 #[godot_test]
@@ -90,8 +86,7 @@ async fn an_entity_that_outlived_its_scene_takes_another_at_the_same_size(test: 
     let entity = spawn(
         &test,
         (
-            GodotScene::from_path(OGRE),
-            Transform::from_xyz(8.0, 0.0, 0.0),
+            GodotScene::from_path(OGRE).at(Vec2::new(8.0, 0.0)),
             ProtectedNodeEntity,
         ),
     );
@@ -189,7 +184,7 @@ async fn a_respawn_takes_a_reset_transform_and_the_right_name(test: TestContext)
             ogre.get_scale().x,
             ogre.get_rotation()
         ),
-        (9.0, 2.0, 0.5)
+        (9.0, 1.0, 0.0)
     );
     let soldier = respawn("res://scenes/soldier.tscn", |_| {}).await;
     assert_eq!(
