@@ -43,7 +43,7 @@ fn build(app: &mut App) {
         "cycle_carriers" => app.add_systems(Update, count_added::<Armor, ()>),
         name if name.starts_with("cycle_moved") => app.add_systems(Update, count_moved),
         "cycle_spawn" => placing::spawn(app),
-        name if name.starts_with("move") || name == "read_2d" => placing::build(app, name),
+        name if name.starts_with("move") || name.starts_with("read") => placing::build(app, name),
         #[cfg(not(feature = "peer"))]
         "with_node" => app.add_systems(Update, borrow_nodes),
         #[cfg(feature = "peer")]

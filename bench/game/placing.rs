@@ -1,6 +1,6 @@
 //! Transforms and scenes.
 
-use bevy::prelude::*;
+use bevy::{ecs::query::QueryFilter, prelude::*};
 use godot::prelude::*;
 #[cfg(feature = "peer")]
 use godot_bevy::app::BevyApp;
@@ -10,11 +10,12 @@ use crate::{Sprites, count, count_added, size};
 
 pub fn build<'a>(app: &'a mut App, workload: &str) -> &'a mut App {
     match workload {
-        "read_2d" => two_way(app).add_systems(FixedUpdate, sum_changed),
-        "move_2d_two_way" => two_way(app).add_systems(FixedUpdate, move_all),
+        "move_2d_scenes" => one_way(app).add_systems(FixedUpdate, move_all::<Sprites>),
+        "read_2d" | "read_2d_scenes" => two_way(app).add_systems(FixedUpdate, sum_changed),
+        "move_2d_two_way" => two_way(app).add_systems(FixedUpdate, move_all::<()>),
         #[cfg(not(feature = "peer"))]
-        "move_2d_defaults" => two_way(app).add_systems(FixedUpdate, move_all),
-        _ => one_way(app).add_systems(FixedUpdate, move_all),
+        "move_2d_defaults" => two_way(app).add_systems(FixedUpdate, move_all::<()>),
+        _ => one_way(app).add_systems(FixedUpdate, move_all::<()>),
     }
 }
 
@@ -37,7 +38,7 @@ fn two_way(app: &mut App) -> &mut App {
     });
 }
 
-fn move_all(mut transforms: Query<&mut Transform>) {
+fn move_all<F: QueryFilter>(mut transforms: Query<&mut Transform, F>) {
     transforms
         .iter_mut()
         .for_each(|mut it| it.translation.x += 1.0);

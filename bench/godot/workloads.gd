@@ -35,6 +35,18 @@ func populate(make: Callable) -> Node:
 	return top
 
 
+## Adds `size` sprites with two children each, under a level that is not at the origin.
+func populate_scenes() -> void:
+	var level := Node2D.new()
+	level.position = Vector2(100, 50)
+	for i in size:
+		nodes.append(Sprite2D.new())
+		nodes[-1].add_child(Node2D.new())
+		nodes[-1].add_child(Marker2D.new())
+		level.add_child(nodes[-1])
+	add_child(level)
+
+
 func cycle(build: Callable, moves := false) -> void:
 	var top := []
 	var shelf := Node.new()
@@ -288,6 +300,16 @@ func move_2d_two_way() -> void:
 ## We sync both ways, and the peer one way.
 func move_2d_defaults() -> void:
 	move_2d()
+
+
+func move_2d_scenes() -> void:
+	populate_scenes()
+	proof = func(): return int(nodes[-1].get_child(1).global_position.x)
+
+
+func read_2d_scenes() -> void:
+	populate_scenes()
+	change_few(func(node: Node2D): node.position.x += 1.0)
 
 
 func read_2d() -> void:

@@ -4,7 +4,6 @@
 //! body is one step ahead of its node.
 
 use godot::{
-    builtin::math::ApproxEq,
     classes::{
         AnimatableBody2D, AnimatableBody3D, CharacterBody2D, CharacterBody3D, Engine,
         PhysicsServer2D, PhysicsServer3D, RigidBody2D, RigidBody3D, physics_server_2d,
@@ -53,6 +52,11 @@ macro_rules! bodies {
                 state.try_to().unwrap_or_default()
             }
 
+            fn is_at(self, body: Rid) -> bool {
+                let distance = self.origin.distance_to(Self::of_body(body).origin);
+                distance < 1e-4 * self.origin.length().max(1.0)
+            }
+
             fn send_to(self, body: Rid) {
                 <$server>::singleton().body_set_state(body, $state, &self.to_variant());
             }
@@ -97,7 +101,7 @@ macro_rules! bodies {
                 let node = &mut self.0;
                 if node.is_inside_tree()
                     && node.is_freeze_enabled()
-                    && (node.get_global_transform()).approx_eq(&<$matrix>::of_body(node.get_rid()))
+                    && node.get_global_transform().is_at(node.get_rid())
                 {
                     let notifies = node.is_transform_notification_enabled();
                     node.set_notify_transform(false);
@@ -120,9 +124,7 @@ macro_rules! bodies {
 
             fn undo_setback(&mut self, restore: &mut dyn FnMut()) {
                 let node = &self.0;
-                if node.is_inside_tree()
-                    && (node.get_global_transform()).approx_eq(&<$matrix>::of_body(node.get_rid()))
-                {
+                if node.is_inside_tree() && node.get_global_transform().is_at(node.get_rid()) {
                     self.quietly(restore);
                 }
             }
@@ -151,6 +153,9 @@ macro_rules! bodies {
 
 trait Matrix {
     fn of_body(body: Rid) -> Self;
+
+    /// To within the rounding between global and local.
+    fn is_at(self, body: Rid) -> bool;
 
     fn send_to(self, body: Rid);
 

@@ -28,7 +28,7 @@ pub(crate) struct Row<N: Spatial> {
     /// Boxed twice, so that the many rows without one are smaller.
     pub body: Option<Box<Box<dyn Body>>>,
     node: InstanceId,
-    /// The node's parent, and whether it ignores that, when it was last seen in the tree.
+    /// The node's parent, and whether it ignores that, as last seen.
     parent: Option<InstanceId>,
     is_top_level: bool,
     /// Whether it is in [`SyncState::moving`].
@@ -103,14 +103,18 @@ impl<N: Spatial> Row<N> {
         let Some(before) = world.get::<Transform>(entity).copied() else {
             return;
         };
-        let engine_node = N::as_node(node);
-        let parent = (engine_node.get_parent()).filter(|_| engine_node.is_inside_tree());
-        if let Some(parent) = &parent {
-            let old = (self.parent, self.is_top_level);
-            self.attach(node, parent, entity, world, false);
-            if old != (self.parent, self.is_top_level) {
-                self.pending = self.pending.max(Pending::Rebase);
+        let (old, parent) = (
+            (self.parent, self.is_top_level),
+            N::as_node(node).get_parent(),
+        );
+        match parent {
+            Some(parent) if N::as_node(node).is_inside_tree() => {
+                self.attach(node, &parent, entity, world, false);
             }
+            _ => self.parent = parent.map(|it| it.instance_id_unchecked()),
+        }
+        if old != (self.parent, self.is_top_level) {
+            self.pending = self.pending.max(Pending::Rebase);
         }
         let teleports = world.get::<Teleport>(entity).is_some();
         if teleports && matches!(self.mode, TransformSync::TwoWay | TransformSync::ToGodot) {
@@ -264,7 +268,7 @@ impl<N: Spatial> Row<N> {
         is_new_entity: bool,
     ) {
         let parent = parent.instance_id_unchecked();
-        if self.parent.replace(parent).is_none() {
+        if self.parent.replace(parent).is_none() || self.last_new_frame == 0 {
             self.last_new_frame = world.non_send::<SyncState>().clock.frame.saturating_add(1);
         }
         self.is_top_level = N::is_top_level(node);

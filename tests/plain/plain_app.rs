@@ -235,3 +235,65 @@ unsafe impl GlobalAlloc for Counting {
         unsafe { System.dealloc(pointer, layout) }
     }
 }
+
+#[test]
+fn entities_without_nodes_follow_child_of_as_in_bevy() {
+    let mut app = app();
+    let at = |x| Transform::from_xyz(x, 0.0, 0.0);
+    let [ship, dock] = [100.0, 500.0].map(|x| app.world_mut().spawn(at(x)).id());
+    let mast = app.world_mut().spawn((at(10.0), ChildOf(ship))).id();
+    let flag = app.world_mut().spawn((at(1.0), ChildOf(mast))).id();
+    let x = |app: &App| {
+        app.world()
+            .get::<GlobalTransform>(flag)
+            .unwrap()
+            .translation()
+            .x
+    };
+    assert_eq!(x(&app), 111.0);
+    let mut after = |change: &dyn Fn(&mut World)| {
+        change(app.world_mut());
+        app.update();
+        x(&app)
+    };
+    assert_eq!(
+        after(&|it| _ = it.entity_mut(ship).insert(at(200.0))),
+        211.0
+    );
+    assert_eq!(
+        after(&|it| _ = it.entity_mut(mast).insert(ChildOf(dock))),
+        511.0
+    );
+    assert_eq!(
+        after(&|it| _ = it.entity_mut(dock).remove::<Transform>()),
+        11.0
+    );
+    assert_eq!(
+        after(&|it| _ = it.entity_mut(dock).insert(at(600.0))),
+        611.0
+    );
+    assert_eq!(
+        after(&|it| _ = it.entity_mut(mast).remove::<ChildOf>()),
+        11.0
+    );
+    // A circle has no answer, and must not hang.
+    assert_eq!(
+        after(&|it| _ = it.entity_mut(mast).insert(ChildOf(flag))),
+        11.0
+    );
+}
+
+#[test]
+fn a_transform_that_is_older_than_the_plugin_does_no_harm() {
+    let mut app = App::new();
+    let ship = app
+        .world_mut()
+        .spawn(Transform::from_xyz(100.0, 0.0, 0.0))
+        .id();
+    app.add_plugins(GodotDefaultPlugins).update();
+    let flag = app.world_mut().spawn((Transform::IDENTITY, ChildOf(ship)));
+    assert_eq!(
+        flag.get::<GlobalTransform>().unwrap().translation().x,
+        100.0
+    );
+}

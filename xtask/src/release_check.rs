@@ -37,6 +37,8 @@ pub enum Check {
     Threads,
     /// Runs the tests inside Godot without `experimental-threads`, as the web needs
     NoThreads,
+    /// Runs avian2d on mirrored nodes
+    Avian,
 }
 
 pub fn run(godot: &Godot, chosen: &[Check]) -> Result<()> {
@@ -57,11 +59,29 @@ pub fn run(godot: &Godot, chosen: &[Check]) -> Result<()> {
                 godot_test::build_and_run(godot, &["--features", "itest/multi_threaded"], "")
             }
             Check::NoThreads => features::without_threads(godot),
+            Check::Avian => avian(godot),
         }
         .with_context(|| format!("the check {check:?} failed"))?;
         println!("{check:?} passed in {:.0?}", began.elapsed());
     }
     Ok(())
+}
+
+fn avian(godot: &Godot) -> Result<()> {
+    let (itest, project) = (workspace::root().join("itest"), scratch()?);
+    outside_cargo(&itest.join("avian")).args(&["build"]).run()?;
+    let autoload = "[autoload]\nBevyAppSingleton=\"*res://app.tscn\"\n";
+    godot::scaffold(project.path(), &built_outside("avian_tests"), autoload)?;
+    let shell = Shell::new()?;
+    shell.write_file(project.path().join("app.tscn"), godot::APP_SCENE)?;
+    shell.copy_file(
+        itest.join("godot/tests.tscn"),
+        project.path().join("main.tscn"),
+    )?;
+    expect(
+        &godot::play(godot.project(project.path())?)?,
+        "2 passed, 0 failed",
+    )
 }
 
 /// Outside the checkout, and with a name such as users' folders have.

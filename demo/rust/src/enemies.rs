@@ -107,8 +107,7 @@ fn bury(
         round.kills += 1;
         commands.entity(entity).despawn();
         if let Some(loot) = enemy.loot.clone() {
-            let place = Transform::from_translation(place.translation);
-            commands.spawn((GodotScene::from_handle(loot), place));
+            commands.spawn(GodotScene::from_handle(loot).at(place.translation));
         }
     }
 }

@@ -65,8 +65,7 @@ fn spawn(
         while let Some(enemy) = spawner.enemy.clone().filter(|_| spawner.owed >= 1.0) {
             spawner.owed -= 1.0;
             let offset = Vec2::from_angle(dice.f32() * TAU) * DISTANCE;
-            let place = Transform::from_translation(hero.translation + offset.extend(0.0));
-            commands.spawn((GodotScene::from_handle(enemy), place));
+            commands.spawn(GodotScene::from_handle(enemy).at(hero.translation.xy() + offset));
         }
     }
 }

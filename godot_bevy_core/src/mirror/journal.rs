@@ -98,7 +98,7 @@ impl Journal {
     pub fn take_moved(&self) -> Vec<InstanceId> {
         let mut moved = Vec::new();
         for (&id, change) in self.0.borrow_mut().iter_mut() {
-            if change.is_known && change.entries > 0 && !change.is_out && !change.is_announced {
+            if change.is_known && change.entries > 0 && !change.is_announced {
                 change.is_announced = true;
                 moved.push(id);
             }

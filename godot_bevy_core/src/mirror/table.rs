@@ -32,7 +32,8 @@ pub trait NodeRow: Sized + 'static {
     const FOLLOWS_HANDLE: bool = false;
 
     /// The node has entered the tree since the row was opened: for the first time, or after a move.
-    /// The mirror calls this, or [`announce_moves`](crate::announce_moves) does sooner.
+    /// The mirror calls this, or [`announce_moves`](crate::announce_moves) does sooner. By then the
+    /// node may have left again.
     fn enter(&mut self, node: &mut Self::Class, entity: Entity, world: &mut DeferredWorld) {}
 
     /// Takes in the node's last edits: before the entity loses a living node, and before the app's
