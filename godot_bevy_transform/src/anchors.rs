@@ -6,8 +6,9 @@
 use std::mem::{replace, take};
 
 use bevy_ecs::{
-    entity::{EntityHashMap, EntityIndexSet},
+    entity::{EntityHashMap, EntityIndex, EntityIndexSet},
     prelude::*,
+    storage::SparseSet,
     world::DeferredWorld,
 };
 use bevy_math::{Affine3A, Mat3, Mat3A, Vec3};
@@ -46,8 +47,42 @@ pub(crate) struct Anchor {
     is_3d: bool,
     is_unscaled: bool,
     is_distorted: bool,
-    /// Whether it is in [`Anchors::nested`].
+    /// Whether it has been in [`Anchors::newly_nested`].
     is_nested: bool,
+}
+
+/// An array underneath, so that a query's entities are looked up in the order of memory.
+#[derive(Default)]
+struct AnchorMap(SparseSet<EntityIndex, (Entity, Anchor)>);
+
+impl AnchorMap {
+    #[inline]
+    fn get(&self, entity: Entity) -> Option<&Anchor> {
+        let (owner, anchor) = self.0.get(entity.index())?;
+        (*owner == entity).then_some(anchor)
+    }
+
+    #[inline]
+    fn get_mut(&mut self, entity: Entity) -> Option<&mut Anchor> {
+        let (owner, anchor) = self.0.get_mut(entity.index())?;
+        (*owner == entity).then_some(anchor)
+    }
+
+    /// Replaces the anchor of a despawned entity that had the same index.
+    fn get_or_insert(&mut self, entity: Entity) -> &mut Anchor {
+        let new = || (entity, Anchor::default());
+        let slot = self.0.get_or_insert_with(entity.index(), new);
+        if slot.0 != entity {
+            *slot = new();
+        }
+        &mut slot.1
+    }
+
+    fn remove(&mut self, entity: Entity) {
+        if self.get(entity).is_some() {
+            self.0.remove(entity.index());
+        }
+    }
 }
 
 struct OutsideParent {
@@ -58,7 +93,7 @@ struct OutsideParent {
 
 #[derive(Default)]
 pub(crate) struct Anchors {
-    anchors: EntityHashMap<Anchor>,
+    anchors: AnchorMap,
     distortions: EntityHashMap<Distortion>,
     outside: HashMap<InstanceId, OutsideParent>,
     /// The last parent that turned out to have no transform. Siblings come together.
@@ -73,66 +108,78 @@ pub(crate) struct Anchors {
     pub dirty: Vec<Entity>,
     /// Entities that their parent's `GodotChildren` may not list.
     pub unlisted: EntityIndexSet,
-    /// Entities for which `top_level` makes a difference: it is on, or their parent has left the
-    /// origin at some time.
-    pub nested: EntityIndexSet,
+    /// Entities whose parent has just left the origin for the first time. Until then, `top_level`
+    /// made no difference to them.
     pub newly_nested: Vec<Entity>,
 }
 
 impl Anchors {
     pub fn get(&self, entity: Entity) -> Option<&Anchor> {
-        self.anchors.get(&entity)
+        self.anchors.get(entity)
     }
 
     /// An entity without an anchor has Bevy's own hierarchy.
     #[inline]
     pub fn parent_of(&self, entity: Entity, child_of: Option<&ChildOf>) -> Parent {
-        parent_of(self.anchors.get(&entity), child_of)
+        parent_of(self.anchors.get(entity), child_of)
     }
 
-    /// `None` if the entity's parent has just been despawned.
+    /// `None` if that is a parent which has just been despawned.
     #[inline]
+    pub fn base_of(
+        &self,
+        entity: Entity,
+        parent: Parent,
+        global_of: impl FnOnce(Entity) -> Option<GlobalTransform>,
+    ) -> Option<Base> {
+        let global = match parent {
+            Parent::None => return Some(Base::ORIGIN),
+            Parent::Outside(parent) => self.outside.get(&parent)?.global,
+            Parent::Entity(parent) => match global_of(parent) {
+                Some(global) => global,
+                None => return self.get(entity).is_none().then_some(Base::ORIGIN),
+            },
+        };
+        Some(Base::new(&global))
+    }
+
+    #[inline(always)]
     pub fn global_of(
         &mut self,
         entity: Entity,
         transform: &Transform,
-        child_of: Option<&ChildOf>,
-        global_of_parent: impl FnOnce(Entity) -> Option<Base>,
-    ) -> Option<GlobalTransform> {
-        let anchor = self.anchors.get_mut(&entity);
-        let base = match parent_of(anchor.as_deref(), child_of) {
-            Parent::None => Base::Origin,
-            Parent::Entity(parent) => {
-                global_of_parent(parent).or(anchor.is_none().then_some(Base::Origin))?
-            }
-            Parent::Outside(parent) => Base::new(&self.outside.get(&parent)?.global),
-        };
-        let transform = &transform.with_rotation(unit(transform.rotation));
-        let mut global = transform.compute_affine();
-        let Some(anchor) = anchor else {
-            return Some(base.apply(global).into());
-        };
-        if anchor.is_distorted
-            && let Some(distortion) = self.distortions.get(&entity)
-        {
-            global = distortion.apply(transform);
+        base: &Base,
+    ) -> GlobalTransform {
+        let transform = transform.with_rotation(unit(transform.rotation));
+        let is_plain =
+            |it: &Anchor| !it.is_distorted && !it.is_unscaled && (it.is_nested || base.is_origin);
+        match self.get(entity).is_none_or(is_plain) {
+            true => base.apply(transform.compute_affine()).into(),
+            false => self.irregular_global_of(entity, &transform, base),
         }
-        global = base.apply(global);
+    }
+
+    #[cold]
+    fn irregular_global_of(
+        &mut self,
+        entity: Entity,
+        transform: &Transform,
+        base: &Base,
+    ) -> GlobalTransform {
+        let distortion = self.distortions.get(&entity);
+        let local = distortion.map_or_else(|| transform.compute_affine(), |it| it.apply(transform));
+        let (mut global, anchor) = (base.apply(local), self.anchors.get_or_insert(entity));
         if anchor.is_unscaled {
             global.matrix3 = orthonormalized(global.matrix3);
         }
-        if matches!(base, Base::At(_))
-            && anchor.is_attached
-            && !replace(&mut anchor.is_nested, true)
-        {
-            self.nested.insert(entity);
+        if !base.is_origin && anchor.is_attached && !replace(&mut anchor.is_nested, true) {
             self.newly_nested.push(entity);
         }
-        Some(global.into())
+        global.into()
     }
 
     pub fn set_distortion(&mut self, entity: Entity, distortion: Option<&Distortion>) {
-        let Some(anchor) = self.anchors.get_mut(&entity) else {
+        let Some(anchor) = self.anchors.get_mut(entity) else {
             return;
         };
         anchor.is_distorted = distortion.is_some();
@@ -143,6 +190,14 @@ impl Anchors {
         if old.as_ref() != distortion {
             self.dirty.push(entity);
         }
+    }
+
+    pub fn has_work(&self) -> bool {
+        self.has_outside_move || !self.dirty.is_empty() || !self.newly_nested.is_empty()
+    }
+
+    pub fn has_outside_parents(&self) -> bool {
+        !self.outside.is_empty()
     }
 
     /// One engine call for each such parent, however many children it has.
@@ -199,7 +254,7 @@ impl Anchors {
 
     /// Returns whether that is a change.
     fn set_parent(&mut self, entity: Entity, parent: Parent) -> bool {
-        let old = replace(&mut self.anchors.entry(entity).or_default().parent, parent);
+        let old = replace(&mut self.anchors.get_or_insert(entity).parent, parent);
         if let Parent::Outside(id) = old
             && let Some(old) = self.outside.get_mut(&id)
         {
@@ -226,24 +281,31 @@ fn parent_of(anchor: Option<&Anchor>, child_of: Option<&ChildOf>) -> Parent {
 
 /// A parent's global transform. Most entities are under a level that stands at the origin.
 #[derive(Clone, Copy)]
-pub(crate) enum Base {
-    Origin,
-    At(Affine3A),
+pub(crate) struct Base {
+    global: Affine3A,
+    is_origin: bool,
 }
 
 impl Base {
+    pub const ORIGIN: Self = Self {
+        global: Affine3A::IDENTITY,
+        is_origin: true,
+    };
+
+    #[inline]
     pub fn new(global: &GlobalTransform) -> Self {
-        match *global == GlobalTransform::IDENTITY {
-            true => Self::Origin,
-            false => Self::At(global.affine()),
+        Self {
+            global: global.affine(),
+            is_origin: *global == GlobalTransform::IDENTITY,
         }
     }
 
     #[inline]
     fn apply(&self, local: Affine3A) -> Affine3A {
-        match self {
-            Self::Origin => local,
-            Self::At(base) => *base * local,
+        if self.is_origin {
+            local
+        } else {
+            self.global * local
         }
     }
 }
@@ -284,12 +346,10 @@ pub(crate) fn attach(world: &mut DeferredWorld, entity: Entity, node: &Attachmen
         anchors.resolve(it, parent_entity, Some(node.is_3d))
     });
     anchors.has_outside_move |= matches!(parent, Parent::Outside(_));
-    let anchor = anchors.anchors.entry(entity).or_default();
+    let anchor = anchors.anchors.get_or_insert(entity);
     let is_new = !replace(&mut anchor.is_attached, true);
     (anchor.is_3d, anchor.is_unscaled, anchor.is_fallback) = (node.is_3d, node.is_unscaled, false);
-    if node.parent.is_none() && !replace(&mut anchor.is_nested, true) {
-        anchors.nested.insert(entity);
-    }
+    anchor.is_nested &= !is_new;
     if anchor.is_distorted || node.distortion.is_some() {
         anchors.set_distortion(entity, node.distortion);
     }
@@ -312,7 +372,7 @@ pub(crate) fn attach(world: &mut DeferredWorld, entity: Entity, node: &Attachmen
 /// The entity no longer tells where `node` is, so its children ask Godot.
 pub(crate) fn detach(world: &mut DeferredWorld, entity: Entity, node: InstanceId) {
     let anchors = &mut world.non_send_mut::<SyncState>().into_inner().anchors;
-    let anchor = anchors.anchors.get_mut(&entity);
+    let anchor = anchors.anchors.get_mut(entity);
     if !anchor.is_some_and(|it| take(&mut it.is_attached)) {
         return;
     }
@@ -374,7 +434,7 @@ pub fn expect_parent(world: &mut DeferredWorld, entity: Entity, expected: Expect
         return;
     };
     let anchors = &mut state.into_inner().anchors;
-    let anchor = anchors.anchors.entry(entity).or_default();
+    let anchor = anchors.anchors.get_or_insert(entity);
     if !anchor.is_attached {
         anchor.is_fallback = matches!(expected, ExpectedParent::ChildOfOr(_));
         anchors.unattached.insert(entity);
@@ -388,20 +448,24 @@ pub fn expect_parent(world: &mut DeferredWorld, entity: Entity, expected: Expect
 /// Drops the anchors of entities that have been dismissed, or no longer wait for a node.
 pub(crate) fn tidy(world: &mut World) {
     let mut anchors = take(&mut world.non_send_mut::<SyncState>().anchors);
-    let mut dropped = Vec::new();
+    let (mut dropped, mut has_dropped) = (Vec::new(), false);
     for entity in take(&mut anchors.unattached) {
-        if anchors.get(entity).is_none_or(|it| it.is_attached) {
+        if anchors.get(entity).is_some_and(|it| it.is_attached) {
             continue;
         }
         if world.get::<AwaitsNode>(entity).is_some() {
             anchors.unattached.insert(entity);
             continue;
         }
-        anchors.set_parent(entity, Parent::None);
-        anchors.set_distortion(entity, None);
-        anchors.anchors.remove(&entity);
-        anchors.nested.swap_remove(&entity);
+        anchors.anchors.remove(entity);
+        anchors.distortions.remove(&entity);
+        has_dropped = true;
         dropped.extend(world.get_entity(entity).is_ok().then_some(entity));
+    }
+    if has_dropped {
+        for parent in anchors.outside.values_mut() {
+            (parent.children).retain(|&it| anchors.anchors.get(it).is_some());
+        }
     }
     anchors.outside.retain(|_, it| !it.children.is_empty());
     let mut unlisted = take(&mut anchors.unlisted);

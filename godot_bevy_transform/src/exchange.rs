@@ -8,6 +8,7 @@ use bevy_ecs::{
     system::{SystemChangeTick, SystemParam},
     world::DeferredWorld,
 };
+use bevy_math::Vec3;
 use bevy_transform::prelude::*;
 use godot::{
     classes::{
@@ -154,23 +155,32 @@ pub(crate) struct Rows<'w, 's> {
     >,
 }
 
-/// The entities that need more than an exchange of edits.
+/// Everything on Bevy's side that gives a sync work.
 #[derive(SystemParam)]
-pub(crate) struct Special<'w, 's> {
+pub(crate) struct Changes<'w, 's> {
     state: NonSendMut<'w, SyncState>,
     ticks: SystemChangeTick,
+    transforms: Query<'w, 's, Ref<'static, Transform>, IncludeDisabled>,
+    child_ofs: Query<'w, 's, Ref<'static, ChildOf>, (With<Transform>, IncludeDisabled)>,
+    orphaned: RemovedComponents<'w, 's, ChildOf>,
     modes: Query<'w, 's, Ref<'static, TransformSync>, HasNode>,
     switched: Query<'w, 's, Entity, (Changed<TransformSync>, HasNode)>,
     teleported: Query<'w, 's, Entity, (With<Teleport>, HasNode)>,
 }
 
-impl Special<'_, '_> {
-    pub fn collect(&mut self, found: &mut Vec<Entity>) {
-        found.append(&mut self.state.to_revisit);
-        found.extend(&self.teleported);
+impl Changes<'_, '_> {
+    /// Lists the entities to revisit, and returns whether anything has changed.
+    pub fn look(&mut self) -> bool {
+        let state = &mut *self.state;
+        state.to_revisit.extend(&self.teleported);
         if any_changed(&self.modes, &self.ticks) {
-            found.extend(&self.switched);
+            state.to_revisit.extend(&self.switched);
         }
+        self.orphaned.read().count() > 0
+            || !state.to_revisit.is_empty()
+            || state.anchors.has_work()
+            || any_changed(&self.transforms, &self.ticks)
+            || any_changed(&self.child_ofs, &self.ticks)
     }
 }
 
@@ -237,19 +247,16 @@ impl Checks<'_> {
         }
     }
 
-    /// No signal tells of `top_level`, so it is polled wherever it makes a difference.
-    pub fn find_toggled(&mut self, checks_all: bool, found: &mut Vec<Entity>) {
-        let anchors = &mut self.state.anchors;
-        let new = take(&mut anchors.newly_nested);
-        let all = anchors
-            .nested
-            .iter()
-            .take(if checks_all { usize::MAX } else { 0 });
-        found.extend(new.iter().chain(all).filter(|&&entity| {
-            let toggled = with_row!(self.tables, entity, |row, node| row
-                .has_toggled_top_level(node));
-            toggled == Some(true)
-        }));
+    pub fn check_newly_nested(&mut self) {
+        for entity in take(&mut self.state.anchors.newly_nested) {
+            let toggled = with_row!(self.tables, entity, |row, node| {
+                row.is_nested = true;
+                row.has_toggled_top_level(node)
+            });
+            self.state
+                .to_revisit
+                .extend(toggled.filter(|&it| it).map(|_| entity));
+        }
     }
 }
 
@@ -261,15 +268,19 @@ fn write<N: Spatial>(
     transform: &mut Mut<Transform>,
     state: &mut SyncState,
 ) -> bool {
-    let Some(row) = table.row_mut(entity) else {
+    // A node that is never lent takes less memory.
+    if transform.is_added()
+        && (table.row_mut(entity)).is_some_and(|it| !it.link.has_bevy_edit(transform))
+    {
+        return true;
+    }
+    let Some((row, node)) = table.get_mut(entity) else {
         return false;
     };
-    if row.link.has_bevy_edit(transform)
-        && let Some((row, node)) = table.get_mut(entity)
-    {
+    if !row.try_move(node, entity, transform, state) && row.link.has_bevy_edit(transform) {
         let before = **transform;
         row.exchange(node, entity, transform.bypass_change_detection(), state);
-        if row.is_polled() && !is_same(&before, transform) {
+        if !is_same(&before, transform) {
             transform.set_changed();
         }
     }
@@ -283,24 +294,40 @@ fn poll<N: Spatial>(
     state: &mut SyncState,
     notes_imports: bool,
 ) -> bool {
-    table
-        .iter_mut()
-        .fold(false, |is_polling, (entity, row, node)| {
-            let import = read(row, node, entity, transforms, state);
+    let mut is_polling = false;
+    for (entity, row, node) in table.iter_mut().filter(|(_, row, _)| row.is_polled()) {
+        is_polling = true;
+        if row.has_toggled_top_level(node) {
+            state.to_revisit.push(entity);
+        } else if let Some(polled) = row.link.poll(node) {
+            let import = import(row, node, entity, polled, transforms, state);
             state.imports.extend(import.filter(|_| notes_imports));
-            is_polling | row.is_polled()
-        })
+        }
+    }
+    is_polling
 }
 
-#[inline]
 fn read<N: Spatial>(
     row: &mut Row<N>,
     node: &mut N,
     entity: Entity,
     transforms: &mut Transforms,
     state: &mut SyncState,
+) {
+    if let Some(polled) = row.is_polled().then(|| row.link.poll(node)).flatten() {
+        import(row, node, entity, polled, transforms, state);
+    }
+}
+
+#[inline(never)]
+fn import<N: Spatial>(
+    row: &mut Row<N>,
+    node: &mut N,
+    entity: Entity,
+    polled: (Vec3, N::Basis),
+    transforms: &mut Transforms,
+    state: &mut SyncState,
 ) -> Option<Import> {
-    let polled = row.is_polled().then(|| row.link.poll(node))??;
     let mut transform = transforms.get_mut(entity).ok()?;
     let (before, mut after) = (*transform, *transform);
     row.exchange_polled(node, entity, Some(polled), &mut after, state);

@@ -69,6 +69,23 @@ impl<N: Spatial> Link<N> {
         (self.position.edited(transform.translation) & N::AXES).any()
     }
 
+    /// Whether nothing but the position has an edit, and all of that is finite and can be written.
+    #[inline]
+    pub fn is_only_moved(&self, transform: &Transform) -> bool {
+        let position = Vec3::select(N::AXES, transform.translation, self.position.bevy);
+        position != self.position.bevy
+            && transform.scale == self.scale.bevy
+            && !self.is_turned(transform)
+            && transform.translation.element_sum().is_finite()
+    }
+
+    #[inline]
+    pub fn write_move(&mut self, node: &mut N, position: Vec3) {
+        self.position.bevy = position;
+        self.position.godot = Vec3::select(N::AXES, position, self.position.godot);
+        N::set_position(node, position);
+    }
+
     /// Takes back Bevy's edits.
     pub fn undo(&self, transform: &mut Transform) {
         let agreed = self.agreed();
@@ -111,7 +128,6 @@ impl<N: Spatial> Link<N> {
     }
 
     /// Writes the parts that Bevy has edited.
-    #[inline]
     pub fn write(&mut self, node: &mut N, transform: &Transform) {
         if let Some(position) = self.position.export(transform.translation, N::AXES) {
             N::set_position(node, position);

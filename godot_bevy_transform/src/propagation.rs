@@ -1,7 +1,5 @@
 //! Works out `GlobalTransform` from the local transforms, for what has changed.
 
-use std::mem::take;
-
 use bevy_ecs::{
     entity::EntityHashMap,
     lifecycle::HookContext,
@@ -13,7 +11,7 @@ use bevy_transform::prelude::*;
 use godot_bevy_core::{GodotChildren, IncludeDisabled};
 
 use crate::{
-    anchors::{Anchors, Base, Parent},
+    anchors::{Base, Parent},
     state::{SyncState, any_changed, run_shared},
 };
 
@@ -43,17 +41,14 @@ pub(crate) fn update_one(world: &mut DeferredWorld, entity: Entity) {
     let Some(transform) = world.get::<Transform>(entity).copied() else {
         return;
     };
-    let child_of = world.get::<ChildOf>(entity).cloned();
     let anchors = &world.non_send::<SyncState>().anchors;
-    let base = match anchors.parent_of(entity, child_of.as_ref()) {
-        Parent::Entity(parent) => world.get(parent).map(Base::new),
-        _ => None,
-    };
-    let anchors = &mut world.non_send_mut::<SyncState>().into_inner().anchors;
-    if let Some(global) = anchors.global_of(entity, &transform, child_of.as_ref(), |_| base)
-        && let Some(mut stored) = world.get_mut::<GlobalTransform>(entity)
-    {
-        stored.set_if_neq(global);
+    let parent = anchors.parent_of(entity, world.get(entity));
+    if let Some(base) = anchors.base_of(entity, parent, |it| world.get(it).copied()) {
+        let global =
+            (world.non_send_mut::<SyncState>().anchors).global_of(entity, &transform, &base);
+        if let Some(mut stored) = world.get_mut::<GlobalTransform>(entity) {
+            stored.set_if_neq(global);
+        }
     }
 }
 
@@ -61,23 +56,32 @@ pub(crate) fn update_one(world: &mut DeferredWorld, entity: Entity) {
 /// write to the nodes; [`write_transforms`](crate::write_transforms) does both.
 pub fn propagate_transforms(world: &mut World) {
     if world.contains_non_send::<SyncState>() {
-        run_shared::<Propagation>(world, |mut it| it.run());
+        run_shared::<Propagation, _>(world, |mut it| it.run());
     }
 }
 
 type All<'w, 's, D, F = ()> = Query<'w, 's, D, (F, IncludeDisabled)>;
 type IsLeaf = (Without<Children>, Without<GodotChildren>);
 type IsBranch = Or<(With<Children>, With<GodotChildren>)>;
+type Leaf = (
+    Entity,
+    &'static Transform,
+    &'static mut GlobalTransform,
+    Option<&'static ChildOf>,
+);
 type Placed = (
     &'static Transform,
     &'static mut GlobalTransform,
     Option<&'static ChildOf>,
+    Has<Children>,
+    Has<GodotChildren>,
 );
 
 #[derive(SystemParam)]
 struct Propagation<'w, 's> {
     state: NonSendMut<'w, SyncState>,
     ticks: SystemChangeTick,
+    buffers: Local<'s, Buffers>,
     transforms: All<'w, 's, Ref<'static, Transform>>,
     moved_branches: All<'w, 's, Entity, (Changed<Transform>, IsBranch)>,
     child_ofs: All<'w, 's, Ref<'static, ChildOf>, With<Transform>>,
@@ -89,7 +93,7 @@ struct Propagation<'w, 's> {
         's,
         (
             (
-                All<'static, 'static, (Entity, Placed), (Changed<Transform>, IsLeaf)>,
+                All<'static, 'static, Leaf, (Changed<Transform>, IsLeaf)>,
                 All<'static, 'static, &'static GlobalTransform, IsBranch>,
             ),
             All<'static, 'static, Placed>,
@@ -99,88 +103,111 @@ struct Propagation<'w, 's> {
 
 impl Propagation<'_, '_> {
     fn run(&mut self) {
-        let mut roots = take(&mut self.state.anchors.dirty);
+        let roots = &mut self.buffers.roots;
+        roots.append(&mut self.state.anchors.dirty);
         roots.extend(self.orphaned.read());
         if any_changed(&self.child_ofs, &self.ticks) {
             roots.extend(&self.adopted);
         }
-        if any_changed(&self.transforms, &self.ticks) {
-            self.update_leaves(&mut roots);
-            roots.extend(&self.moved_branches);
-        } else if roots.is_empty() {
-            return;
+        let has_moves = any_changed(&self.transforms, &self.ticks);
+        if has_moves {
+            self.moved_branches.iter().for_each(|it| roots.push(it));
+            self.update_leaves();
         }
-        if !roots.is_empty() {
-            roots.extend(&self.state.anchors.unlisted);
-            self.update_subtrees(roots);
+        if has_moves || !self.buffers.roots.is_empty() {
+            self.buffers.roots.extend(&self.state.anchors.unlisted);
+            self.update_subtrees();
         }
     }
 
     /// Most of what moves has no children, and is done in the order of its table. A leaf whose
     /// parent has moved too is done again afterwards.
-    fn update_leaves(&mut self, put_off: &mut Vec<Entity>) {
+    fn update_leaves(&mut self) {
         let (anchors, (mut leaves, branches)) = (&mut self.state.anchors, self.globals.p0());
-        let mut last_parent = (Entity::PLACEHOLDER, None);
-        (leaves.iter_mut()).for_each(|(entity, (transform, mut stored, child_of))| {
-            let global = anchors.global_of(entity, transform, child_of, |parent| {
-                if last_parent.0 != parent {
-                    last_parent = (parent, branches.get(parent).ok().map(Base::new));
+        let mut last = (Parent::None, Base::ORIGIN);
+        (leaves.iter_mut()).for_each(|(entity, transform, mut stored, child_of)| {
+            let parent = anchors.parent_of(entity, child_of);
+            if parent != last.0 {
+                match anchors.base_of(entity, parent, |it| branches.get(it).ok().copied()) {
+                    Some(base) => last = (parent, base),
+                    // A parent that lists no child yet passes for a leaf.
+                    None => return self.buffers.roots.push(entity),
                 }
-                last_parent.1
-            });
-            match global {
-                Some(global) => _ = stored.set_if_neq(global),
-                None => put_off.push(entity),
             }
+            stored.set_if_neq(anchors.global_of(entity, transform, &last.1));
         });
-        // Their parents may pass for leaves.
-        put_off.extend(anchors.unlisted.first());
     }
 
     /// Parents first. A descent ends where nothing changes, so no subtree is done twice.
-    fn update_subtrees(&mut self, roots: Vec<Entity>) {
+    fn update_subtrees(&mut self) {
         let (anchors, mut placed) = (&mut self.state.anchors, self.globals.p1());
+        let Buffers {
+            roots,
+            ordered,
+            unvisited,
+        } = &mut *self.buffers;
         let mut depths = Depths::default();
-        let mut roots: Vec<_> = (roots.into_iter())
-            .filter_map(|it| Some((depths.of(it, anchors, &self.child_ofs)?, it)))
-            .collect();
-        roots.sort_by_key(|&(depth, _)| depth);
+        let parent_of = |it| anchors.parent_of(it, self.child_ofs.get(it).ok().as_deref());
+        ordered.extend(roots.drain(..).filter_map(|root| {
+            let parent = parent_of(root);
+            Some((depths.under(parent, parent_of)?, root, parent))
+        }));
+        if !ordered.is_sorted_by_key(|it| it.0) {
+            ordered.sort_by_key(|it| it.0);
+        }
 
-        let (mut unvisited, mut last_parent) = (Vec::new(), (Entity::PLACEHOLDER, None));
-        for (_, root) in roots {
-            let parent = anchors.parent_of(root, self.child_ofs.get(root).ok().as_deref());
-            if let Parent::Entity(parent) = parent
-                && last_parent.0 != parent
-            {
-                last_parent = (parent, placed.get(parent).ok().map(|it| Base::new(it.1)));
+        let mut last = (Parent::None, Some(Base::ORIGIN));
+        for (_, root, parent) in ordered.drain(..) {
+            if parent != last.0 {
+                let base = anchors.base_of(root, parent, |it| placed.get(it).ok().map(|it| *it.1));
+                last = (parent, base);
             }
-            unvisited.push((root, parent, last_parent.1));
-            while let Some((entity, parent, base)) = unvisited.pop() {
-                let Ok((transform, mut stored, child_of)) = placed.get_mut(entity) else {
+            let Ok((transform, mut stored, ..)) = placed.get_mut(root) else {
+                continue;
+            };
+            if let Some(base) = &last.1 {
+                set(&mut stored, anchors.global_of(root, transform, base));
+            }
+            let mut next = Some((root, Base::new(&stored)));
+            while let Some((parent, base)) = next.take().or_else(|| unvisited.pop()) {
+                let Ok((own, mirrored)) = self.children.get(parent) else {
                     continue;
                 };
-                if anchors.parent_of(entity, child_of) != parent {
-                    continue;
-                }
-                let global = anchors.global_of(entity, transform, child_of, |_| base);
-                let has_changed = global.is_some_and(|it| set(&mut stored, it));
-                if (has_changed || entity == root)
-                    && let Ok((own, mirrored)) = self.children.get(entity)
-                {
-                    let (parent, base) = (Parent::Entity(entity), Some(Base::new(&stored)));
-                    let children = own.into_iter().flatten().copied();
-                    let children = children.chain(mirrored.into_iter().flatten());
-                    unvisited.extend(children.map(|it| (it, parent, base)));
-                }
+                let mut update = |child| {
+                    let Ok((transform, mut stored, child_of, has_own, has_mirrored)) =
+                        placed.get_mut(child)
+                    else {
+                        return;
+                    };
+                    if anchors.parent_of(child, child_of) == Parent::Entity(parent)
+                        && let global = anchors.global_of(child, transform, &base)
+                        && set(&mut stored, global)
+                        && (has_own || has_mirrored)
+                    {
+                        unvisited.push((child, Base::new(&global)));
+                    }
+                };
+                own.into_iter().flatten().copied().for_each(&mut update);
+                mirrored.into_iter().flatten().for_each(update);
             }
         }
     }
 }
 
-/// Compares bits, so that a NaN that stays ends a descent too.
+/// Kept between runs, because they can be large.
+#[derive(Default)]
+struct Buffers {
+    /// Entities to update with their descendants.
+    roots: Vec<Entity>,
+    ordered: Vec<(u32, Entity, Parent)>,
+    unvisited: Vec<(Entity, Base)>,
+}
+
+/// Returns whether that is a change. A NaN that stays is none, and ends a descent too.
+#[inline]
 fn set(stored: &mut Mut<GlobalTransform>, global: GlobalTransform) -> bool {
-    let bits = |it: &GlobalTransform| it.affine().to_cols_array().map(f32::to_bits);
-    let has_changed = bits(stored) != bits(&global);
+    let is_lost = |it: &GlobalTransform| it.affine().is_nan();
+    let has_changed = **stored != global && !(is_lost(&global) && is_lost(stored));
     if has_changed {
         **stored = global;
     }
@@ -195,25 +222,19 @@ struct Depths {
 }
 
 impl Depths {
-    fn of(
-        &mut self,
-        mut entity: Entity,
-        anchors: &Anchors,
-        child_ofs: &All<Ref<ChildOf>, With<Transform>>,
-    ) -> Option<u32> {
+    /// The depth of a child of `next`.
+    fn under(&mut self, mut next: Parent, parent_of: impl Fn(Entity) -> Parent) -> Option<u32> {
         let mut depth = Some(0);
-        while let Parent::Entity(parent) =
-            anchors.parent_of(entity, child_ofs.get(entity).ok().as_deref())
-        {
+        while let Parent::Entity(parent) = next {
             if let Some(known) = self.known.get(&parent) {
                 depth = known.map(|it| it + 1);
                 break;
             }
             self.known.insert(parent, None);
             self.path.push(parent);
-            entity = parent;
+            next = parent_of(parent);
         }
-        for parent in self.path.drain(..).rev() {
+        while let Some(parent) = self.path.pop() {
             self.known.insert(parent, depth);
             depth = depth.map(|it| it + 1);
         }

@@ -31,6 +31,8 @@ pub(crate) struct Row<N: Spatial> {
     /// The node's parent, and whether it ignores that, as last seen.
     parent: Option<InstanceId>,
     is_top_level: bool,
+    /// Whether `top_level` makes a difference. No signal tells of it, so it is polled then.
+    pub is_nested: bool,
     /// Whether it is in [`SyncState::moving`].
     pub is_listed: bool,
     /// Until this frame has ended, a write places the node and does not move it.
@@ -62,6 +64,7 @@ impl<N: Spatial> Row<N> {
             node: node.instance_id_unchecked(),
             parent: None,
             is_top_level: false,
+            is_nested: false,
             is_listed: false,
             last_new_frame: 0,
             last_written_frame: 0,
@@ -93,8 +96,11 @@ impl<N: Spatial> Row<N> {
         matches!(self.mode, TransformSync::TwoWay | TransformSync::FromGodot)
     }
 
+    #[inline]
     pub fn has_toggled_top_level(&self, node: &N) -> bool {
-        self.is_polled() && N::is_top_level(node) != self.is_top_level
+        (self.is_nested || self.is_top_level)
+            && self.is_polled()
+            && N::is_top_level(node) != self.is_top_level
     }
 
     /// Looks at everything that can have changed: mode, parent, `Teleport` and both transforms.
@@ -133,8 +139,32 @@ impl<N: Spatial> Row<N> {
         }
     }
 
-    /// Leaves neither side with an edit that the mode lets through.
+    /// The common case of [`exchange`](Self::exchange): Bevy alone has moved a plain node. Returns
+    /// whether that was so.
     #[inline]
+    pub fn try_move(
+        &mut self,
+        node: &mut N,
+        entity: Entity,
+        transform: &Transform,
+        state: &mut SyncState,
+    ) -> bool {
+        let is_plain = self.body.is_none()
+            && self.pending == Pending::Nothing
+            && self.link.is_only_moved(transform)
+            && match self.mode {
+                TransformSync::ToGodot => true,
+                TransformSync::TwoWay => self.link.poll(node).is_none(),
+                _ => false,
+            };
+        if is_plain {
+            self.link.write_move(node, transform.translation);
+            self.note_write(node, entity, false, state);
+        }
+        is_plain
+    }
+
+    /// Leaves neither side with an edit that the mode lets through.
     pub fn exchange(
         &mut self,
         node: &mut N,
@@ -147,7 +177,6 @@ impl<N: Spatial> Row<N> {
         self.exchange_polled(node, entity, polled, transform, state);
     }
 
-    #[inline]
     pub fn exchange_polled(
         &mut self,
         node: &mut N,
@@ -207,7 +236,6 @@ impl<N: Spatial> Row<N> {
         !is_same(&before, &godot)
     }
 
-    #[inline]
     fn write(
         &mut self,
         node: &mut N,
@@ -225,6 +253,11 @@ impl<N: Spatial> Row<N> {
             }
             None => self.link.write(node, transform),
         }
+        self.note_write(node, entity, is_exact, state);
+    }
+
+    #[inline]
+    fn note_write(&mut self, node: &mut N, entity: Entity, is_exact: bool, state: &mut SyncState) {
         // A node that is placed just after it was added must not glide there.
         if state.clock.frame <= self.last_new_frame {
             N::as_node(node).reset_physics_interpolation();

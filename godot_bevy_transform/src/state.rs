@@ -30,7 +30,7 @@ pub(crate) struct SyncState {
     pub moving: Vec<Entity>,
     /// Bodies that were written between two steps, and that physics will take back.
     pub bodies_ahead: EntityIndexSet,
-    /// Entities that are back in the default mode.
+    /// Entities with a new mode, a `Teleport` or a change of `top_level`.
     pub to_revisit: Vec<Entity>,
     /// What this step's poll has changed, until `FixedFirst` has run.
     pub imports: Vec<Import>,
@@ -79,22 +79,26 @@ pub(crate) fn mode_of(world: &World, entity: Entity) -> TransformSync {
 }
 
 /// Runs `system` with change ticks that all its callers share, so that each edit is looked at once.
-pub(crate) fn run_shared<P: SystemParam + 'static>(
+pub(crate) fn run_shared<P: SystemParam + 'static, R>(
     world: &mut World,
-    system: impl FnOnce(SystemParamItem<P>),
-) {
-    #[derive(Resource)]
+    system: impl FnOnce(SystemParamItem<P>) -> R,
+) -> R {
     struct Shared<P: SystemParam + 'static>(Option<Box<SystemState<P>>>);
 
-    let stored = world.get_resource_or_insert_with(|| Shared::<P>(None));
-    let stored = stored.into_inner().0.take();
-    let mut state = stored.unwrap_or_else(|| Box::new(SystemState::new(world)));
-    system(
+    let stored = world
+        .get_non_send_mut::<Shared<P>>()
+        .and_then(|mut it| it.0.take());
+    let mut state = stored.unwrap_or_else(|| {
+        world.insert_non_send(Shared::<P>(None));
+        Box::new(SystemState::new(world))
+    });
+    let result = system(
         state
             .get_mut(world)
             .expect("the plugin has added all of it"),
     );
-    world.resource_mut::<Shared<P>>().0 = Some(state);
+    world.non_send_mut::<Shared<P>>().0 = Some(state);
+    result
 }
 
 /// Looks at many change ticks at once, which is several times faster than `Changed`.
@@ -102,13 +106,14 @@ pub(crate) fn any_changed<C: Component>(
     query: &Query<Ref<C>, impl ArchetypeFilter>,
     ticks: &SystemChangeTick,
 ) -> bool {
-    let age = |tick: &Tick| ticks.this_run().get().wrapping_sub(tick.get());
-    let last_run = age(&ticks.last_run());
+    let (last_run, now) = (ticks.last_run().get(), ticks.this_run().get());
+    let lead = |tick: &Tick| last_run.wrapping_sub(tick.get());
     let has_change = |all: &[Tick]| {
-        all.iter()
-            .map(|it| u32::from(age(it) < last_run))
-            .sum::<u32>()
-            > 0
+        // The sign alone is quicker still, but is also set for a tick that is days old.
+        all.iter().fold(0, |any, it| any | lead(it)).cast_signed() < 0
+            && all
+                .iter()
+                .any(|it| now.wrapping_sub(it.get()) < now.wrapping_sub(last_run))
     };
     let tables = query.contiguous_iter().ok();
     tables.is_none_or(|mut it| it.any(|table| has_change(table.changed_ticks_slice())))

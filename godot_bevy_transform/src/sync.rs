@@ -10,7 +10,7 @@ use godot_bevy_core::{GodotHost, announce_moves};
 use crate::{
     Teleport, TransformSync,
     body::are_nodes_current,
-    exchange::{Checks, Rows, Special, sync_entity},
+    exchange::{Changes, Checks, Rows, sync_entity},
     merge::same_bits,
     propagation::propagate_transforms,
     row::{Pending, Table},
@@ -142,26 +142,26 @@ fn sync(world: &mut World, reads: Reads) {
     let reads_all = matches!(reads, Reads::All | Reads::AllAgain);
     let state = world.non_send_mut::<SyncState>().into_inner();
     state.clock.has_just_resumed = reads_all;
-    let (has_bodies_ahead, has_nested) = (
-        !state.bodies_ahead.is_empty(),
-        !state.anchors.nested.is_empty(),
-    );
-    let has_setbacks =
-        reads_all && has_bodies_ahead && are_nodes_current(&world.non_send::<GodotHost>().tree());
-    let mut special = Vec::new();
-    if has_setbacks || (reads_all && has_nested) {
-        run_shared::<Checks>(world, |mut rows| {
-            if has_setbacks {
-                rows.undo_setbacks();
-            }
-            rows.find_toggled(true, &mut special);
-        });
+    let has_others = !state.characters.is_empty() || state.anchors.has_outside_parents();
+    let has_reads = match reads {
+        Reads::Written => false,
+        Reads::Characters => has_others,
+        Reads::Moving => has_others || !state.moving.is_empty(),
+        Reads::All | Reads::AllAgain => true,
+    };
+    if reads_all
+        && !state.bodies_ahead.is_empty()
+        && are_nodes_current(&world.non_send::<GodotHost>().tree())
+    {
+        run_shared::<Checks, _>(world, |mut it| it.undo_setbacks());
     }
 
     announce_moves(world);
-    run_shared::<Special>(world, |mut it| it.collect(&mut special));
-    sync_each(world, &mut special);
-    run_shared::<Rows>(world, |mut rows| {
+    if !run_shared::<Changes, _>(world, |mut it| it.look()) && !has_reads {
+        return;
+    }
+    revisit(world);
+    run_shared::<Rows, _>(world, |mut rows| {
         let has_written = rows.write_edited();
         match reads {
             Reads::Written => {}
@@ -178,6 +178,7 @@ fn sync(world: &mut World, reads: Reads) {
         rows.state.clock.has_just_resumed = false;
     });
 
+    revisit(world);
     propagate_transforms(world);
     if !world
         .non_send::<SyncState>()
@@ -185,16 +186,16 @@ fn sync(world: &mut World, reads: Reads) {
         .newly_nested
         .is_empty()
     {
-        run_shared::<Checks>(world, |mut rows| rows.find_toggled(false, &mut special));
-        sync_each(world, &mut special);
+        run_shared::<Checks, _>(world, |mut it| it.check_newly_nested());
+        revisit(world);
         propagate_transforms(world);
     }
     // Only now, because observers run.
     world.flush();
 }
 
-fn sync_each(world: &mut World, entities: &mut Vec<Entity>) {
-    for entity in entities.drain(..) {
+fn revisit(world: &mut World) {
+    for entity in take(&mut world.non_send_mut::<SyncState>().to_revisit) {
         sync_entity(world, entity, Pending::Nothing);
     }
 }

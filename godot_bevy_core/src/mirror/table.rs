@@ -130,7 +130,7 @@ impl<R: NodeRow> Slot<R> {
 
 impl<R: NodeRow> NodeTable<R> {
     /// The entity's row and its node.
-    #[inline]
+    #[inline(always)]
     pub fn get_mut(&mut self, entity: Entity) -> Option<(&mut R, &mut R::Class)> {
         self.slot(entity).map(Slot::lend)
     }
