@@ -52,7 +52,7 @@ macro_rules! bodies {
                 state.try_to().unwrap_or_default()
             }
 
-            fn is_at(self, body: Rid) -> bool {
+            fn is_at(&self, body: Rid) -> bool {
                 let distance = self.origin.distance_to(Self::of_body(body).origin);
                 distance < 1e-4 * self.origin.length().max(1.0)
             }
@@ -155,7 +155,7 @@ trait Matrix {
     fn of_body(body: Rid) -> Self;
 
     /// To within the rounding between global and local.
-    fn is_at(self, body: Rid) -> bool;
+    fn is_at(&self, body: Rid) -> bool;
 
     fn send_to(self, body: Rid);
 

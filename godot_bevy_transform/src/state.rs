@@ -107,13 +107,13 @@ pub(crate) fn any_changed<C: Component>(
     ticks: &SystemChangeTick,
 ) -> bool {
     let (last_run, now) = (ticks.last_run().get(), ticks.this_run().get());
-    let lead = |tick: &Tick| last_run.wrapping_sub(tick.get());
+    let window = now.wrapping_sub(last_run);
     let has_change = |all: &[Tick]| {
-        // The sign alone is quicker still, but is also set for a tick that is days old.
-        all.iter().fold(0, |any, it| any | lead(it)).cast_signed() < 0
-            && all
-                .iter()
-                .any(|it| now.wrapping_sub(it.get()) < now.wrapping_sub(last_run))
+        // A new tick sets the sign, unless this is the first run. So does one that is days old.
+        let signs = all
+            .iter()
+            .fold(window, |any, it| any | last_run.wrapping_sub(it.get()));
+        signs.cast_signed() < 0 && all.iter().any(|it| now.wrapping_sub(it.get()) < window)
     };
     let tables = query.contiguous_iter().ok();
     tables.is_none_or(|mut it| it.any(|table| has_change(table.changed_ticks_slice())))
