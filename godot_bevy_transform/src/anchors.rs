@@ -137,7 +137,11 @@ impl Anchors {
             Parent::Outside(parent) => self.outside.get(&parent)?.global,
             Parent::Entity(parent) => match global_of(parent) {
                 Some(global) => global,
-                None => return self.get(entity).is_none().then_some(Base::ORIGIN),
+                // As in Bevy, a `ChildOf` parent without a transform counts for nothing.
+                None if self.get(entity).is_none_or(|it| it.is_fallback) => {
+                    return Some(Base::ORIGIN);
+                }
+                None => return None,
             },
         };
         Some(Base::new(&global))
