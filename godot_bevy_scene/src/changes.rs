@@ -104,6 +104,8 @@ pub(crate) struct Changes {
     /// The entity's components have been patched, so a copy of them must not be again. It is atomic
     /// because the component is immutable.
     was_spawned: AtomicBool,
+    /// The same for its `Transform` alone, which may be patched sooner.
+    was_placed: AtomicBool,
 }
 
 impl Changes {
@@ -114,9 +116,10 @@ impl Changes {
 
     /// Makes a copy from a spawned entity a request like any other.
     pub fn renew(&mut self) {
-        if std::mem::take(self.was_spawned.get_mut()) {
-            self.patches.retain(|it| matches!(it, Patch::Node(_)));
+        if *self.was_spawned.get_mut() || *self.was_placed.get_mut() {
+            self.patches = self.due();
         }
+        (self.was_spawned, self.was_placed) = Default::default();
     }
 
     pub fn was_spawned(&self) -> bool {
@@ -125,9 +128,25 @@ impl Changes {
 
     /// The patches that are due, which from now on count as applied.
     pub fn spend(&self) -> Patches {
-        let was_spawned = self.was_spawned.swap(true, Relaxed);
-        let is_due = |it: &&Patch| !was_spawned || matches!(it, Patch::Node(_));
-        Patches(self.patches.iter().filter(is_due).cloned().collect())
+        let due = self.due();
+        self.was_spawned.store(true, Relaxed);
+        Patches(due)
+    }
+
+    /// As [`spend`](Self::spend), but only those of `Transform` count as applied.
+    pub fn spend_place(&self) -> Patches {
+        let due = self.due();
+        self.was_placed.store(true, Relaxed);
+        Patches(due)
+    }
+
+    fn due(&self) -> Vec<Patch> {
+        let is_due = |it: &&Patch| match it {
+            Patch::Node(_) => true,
+            Patch::Place(_) => !self.was_spawned() && !self.was_placed.load(Relaxed),
+            Patch::Component(_) => !self.was_spawned(),
+        };
+        self.patches.iter().filter(is_due).cloned().collect()
     }
 }
 
@@ -136,6 +155,7 @@ impl Clone for Changes {
         Self {
             patches: self.patches.clone(),
             was_spawned: self.was_spawned().into(),
+            was_placed: self.was_placed.load(Relaxed).into(),
         }
     }
 }

@@ -37,7 +37,9 @@ impl Parents {
         request: Request,
     ) -> Result<Choice, SceneError> {
         let (mut handle, mut offset) = (request.parent, Transform::IDENTITY);
-        for ancestor in ancestors(world, entity).take_while(|_| request.heeds_child_of) {
+        let child_of = world.get(entity).map(ChildOf::parent);
+        let heeds_child_of = request.parent.is_none() && child_of != request.cloned_child_of;
+        for ancestor in ancestors(world, entity).take_while(|_| heeds_child_of) {
             if self.failed.contains(&ancestor) {
                 return Err(SceneError::ParentFailed);
             }

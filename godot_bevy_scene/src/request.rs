@@ -128,24 +128,42 @@ pub(crate) struct Request {
     pub parent: Option<GodotNodeHandle>,
     /// The node that the entity goes under, and with, unless it has a `parent` or a `ChildOf`.
     pub level: Option<InstanceId>,
-    pub heeds_child_of: bool,
+    /// A clone's inherited `ChildOf`, which is no choice of parent.
+    pub cloned_child_of: Option<Entity>,
     pub has_waited: bool,
 }
 
 /// Observers of the entity's other components run before `on_insert`.
 fn on_add(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
     if world.get::<GlobalTransform>(entity).is_some() {
+        patch_transform(&mut world, entity);
         request(&mut world, entity);
     }
 }
 
 fn on_insert(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
+    patch_transform(&mut world, entity);
     let Some(request) = request(&mut world, entity) else {
         return;
     };
     match world.get_resource_mut::<Requests>() {
         Some(mut requests) => _ = requests.0.insert(entity, request),
         None => report::missing_plugin("a `GodotScene` will not be spawned", "GodotScenePlugin"),
+    }
+}
+
+/// Systems can read a `Transform` that the entity came with, so it must not wait for the node.
+fn patch_transform(world: &mut DeferredWorld, entity: Entity) {
+    if let (Some(scene), Some(&(mut transform))) =
+        (world.get::<GodotScene>(entity), world.get(entity))
+        && world.get::<GodotNodeHandle>(entity).is_none()
+        && let patches = scene.changes.spend_place()
+        && patches.has_place()
+    {
+        patches.place(&mut transform, &scene.source);
+        if let Some(mut stored) = world.get_mut::<Transform>(entity) {
+            *stored = transform;
+        }
     }
 }
 
@@ -161,15 +179,15 @@ fn request(world: &mut DeferredWorld, entity: Entity) -> Option<Request> {
         .and_then(|it| world.get::<GodotNodeHandle>(it.parent()))
         .map(|it| it.instance_id());
     let parent = scene.parent.filter(|_| inherited.is_none());
-    let heeds_child_of = parent.is_none() && inherited.is_none();
+    let fixed = inherited.or(parent.map(GodotNodeHandle::instance_id));
     // What is spawned after a level was despawned is meant to follow it.
-    let current = (heeds_child_of
+    let current = (fixed
+        .is_none()
         .then(|| host.tree().get_current_scene())
         .flatten())
     .filter(|it| !it.is_queued_for_deletion())
     .map(|it| it.instance_id_unchecked());
 
-    let fixed = inherited.or(parent.map(GodotNodeHandle::instance_id));
     if let Some(expected) = fixed
         .map(ExpectedParent::Node)
         .or(current.map(ExpectedParent::ChildOfOr))
@@ -179,7 +197,7 @@ fn request(world: &mut DeferredWorld, entity: Entity) -> Option<Request> {
     Some(Request {
         parent,
         level: inherited.or(current),
-        heeds_child_of,
+        cloned_child_of: inherited.and(world.get(entity).map(ChildOf::parent)),
         has_waited: false,
     })
 }

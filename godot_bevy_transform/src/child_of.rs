@@ -1,7 +1,14 @@
 //! Bevy's `ChildOf`, on entities whose nodes have the real say.
 
+use std::mem::take;
+
 use bevy_app::prelude::*;
-use bevy_ecs::{prelude::*, world::DeferredWorld};
+use bevy_ecs::{
+    entity::{ComponentCloneCtx, SourceComponent},
+    message::MessageCursor,
+    prelude::*,
+    world::DeferredWorld,
+};
 use godot::prelude::*;
 use godot_bevy_core::{
     GodotBasePlugin, GodotNodeHandle, ProtectedNodeEntity, SceneTreeMessage, SceneTreeSet, report,
@@ -22,13 +29,17 @@ use crate::{anchors::Parent, state::SyncState};
 #[derive(Debug, Default)]
 pub struct MirrorChildOfPlugin;
 
-#[derive(Resource)]
-struct MirrorsChildOf;
+#[derive(Resource, Default)]
+struct MirrorsChildOf {
+    /// What linked cloning has made of the children that this plugin gave the original.
+    needless_clones: Vec<Entity>,
+}
 
 impl Plugin for MirrorChildOfPlugin {
     fn build(&self, app: &mut App) {
         app.add_plugins(ChildOfFollowsNodePlugin)
-            .insert_resource(MirrorsChildOf);
+            .init_resource::<MirrorsChildOf>()
+            .add_systems(First, despawn_needless_clones.before(SceneTreeSet::Apply));
     }
 
     fn finish(&self, app: &mut App) {
@@ -59,7 +70,7 @@ impl Plugin for ChildOfFollowsNodePlugin {
 /// Says that the entity's `ChildOf` names its node's parent, and is to change with it. Despawning
 /// that parent then spares a node that has moved away. It lapses if the game inserts another.
 #[derive(Component, Debug, Clone, Copy)]
-#[component(storage = "SparseSet", clone_behavior = Ignore)]
+#[component(storage = "SparseSet", clone_behavior = Custom(note_clone))]
 pub struct ChildOfFollowsNode {
     parent: Entity,
     /// Whether the game gave the `ChildOf`, which then outlasts the node.
@@ -98,10 +109,29 @@ pub(crate) fn follow_anchor(world: &mut DeferredWorld, entity: Entity) {
     });
 }
 
-fn follow_moves(
-    world: &mut World,
-    mut moves: Local<bevy_ecs::message::MessageCursor<SceneTreeMessage>>,
-) {
+/// A scene's clone gets its children from the scene, so copies of their entities would be doubles.
+fn note_clone(source: &SourceComponent, context: &mut ComponentCloneCtx) {
+    let follows = source.read::<ChildOfFollowsNode>().filter(|it| !it.is_own);
+    let (Some(&ChildOfFollowsNode { parent, .. }), clone) = (follows, context.target()) else {
+        return;
+    };
+    context.queue_deferred(move |world, mapper| {
+        if mapper.get_mapped(parent) != parent {
+            world
+                .resource_mut::<MirrorsChildOf>()
+                .needless_clones
+                .push(clone);
+        }
+    });
+}
+
+fn despawn_needless_clones(world: &mut World) {
+    for clone in take(&mut world.resource_mut::<MirrorsChildOf>().needless_clones) {
+        let _ = world.try_despawn(clone);
+    }
+}
+
+fn follow_moves(world: &mut World, mut moves: Local<MessageCursor<SceneTreeMessage>>) {
     let moved = moves.read(world.resource()).filter_map(|it| match *it {
         SceneTreeMessage::Reparented { entity, parent, .. } => {
             ChildOfFollowsNode::of(world, entity)?

@@ -188,3 +188,17 @@ async fn a_multiplayer_spawner_sends_every_copy_to_the_guest(test: TestContext) 
     assert_eq!(names, ["Spawner", "Soldier", "Soldier2", "Soldier3"]);
     network.clone().call("leave", &[]);
 }
+
+#[godot_test]
+async fn a_clone_can_be_given_another_parent(test: TestContext) {
+    start(&test);
+    let [home, away] = [100.0, 200.0].map(|x| spawn(&test, soldier(x)));
+    let original = spawn(&test, (soldier(5.0), ChildOf(home)));
+    test.frame().await;
+    let [stays, leaves] =
+        [(); 2].map(|()| test.world(|it| it.entity_mut(original).clone_and_spawn()));
+    test.world(|world| _ = world.entity_mut(leaves).insert(ChildOf(away)));
+    test.frame().await;
+    let places = [stays, leaves].map(|it| root_of(&test, it).get_global_position().x);
+    assert_eq!(places, [105.0, 205.0]);
+}

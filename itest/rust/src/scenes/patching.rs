@@ -180,3 +180,17 @@ async fn a_scene_tells_its_source_and_can_be_copied_by_reflection(test: TestCont
     test.frame().await;
     assert_eq!(root_of(&test, entity).get_name(), "Ogre");
 }
+
+#[godot_test]
+async fn a_transform_that_the_entity_came_with_is_patched_at_once_and_only_once(test: TestContext) {
+    #[derive(Component)]
+    #[require(Transform)]
+    struct Brute;
+    start(&test);
+    let scene = GodotScene::from_path(OGRE).patch(|it: &mut Transform| it.translation.x += 50.0);
+    let entity = spawn(&test, (Brute, scene));
+    let x = || test.world(|it| it.get::<GlobalTransform>(entity).unwrap().translation().x);
+    assert_eq!(x(), 50.0);
+    test.frame().await;
+    assert_eq!((x(), root_of(&test, entity).get_position().x), (50.0, 50.0));
+}

@@ -71,3 +71,19 @@ async fn a_pooled_subtree_stays_whole(test: TestContext) {
     assert_eq!(child_of(&test, &sailor), test.entity(&ship));
     assert_eq!(global_x(&test, &sailor), 3.0);
 }
+
+#[godot_test]
+async fn linked_cloning_does_not_double_a_scenes_own_children(test: TestContext) {
+    start(&test);
+    let scene = GodotScene::from_path("res://scenes/soldier.tscn");
+    let soldier = test.world(|world| world.spawn((scene, children![Transform::IDENTITY])).id());
+    test.frame().await;
+    let clone = test.world(|world| {
+        (world.entity_mut(soldier)).clone_and_spawn_with_opt_out(|it| _ = it.linked_cloning(true))
+    });
+    test.frame().await;
+    // The muzzle, and the child that has no node.
+    let counts =
+        test.world(|world| [soldier, clone].map(|it| world.get::<Children>(it).unwrap().len()));
+    assert_eq!(counts, [2, 2]);
+}
