@@ -11,10 +11,11 @@ use bevy_ecs::{
 };
 use godot::prelude::*;
 use godot_bevy_core::{
-    GodotBasePlugin, GodotNodeHandle, ProtectedNodeEntity, SceneTreeMessage, SceneTreeSet, report,
+    GodotBasePlugin, GodotNodeHandle, IntakeSet, ProtectedNodeEntity, SceneTreeMessage,
+    SceneTreeSet, report,
 };
 
-use crate::{anchors::Parent, state::SyncState};
+use crate::{anchors::Parent, state::SyncState, sync};
 
 /// Gives a mirrored entity Bevy's `ChildOf` wherever its `Transform` is relative to another
 /// entity's, for crates that walk Bevy's hierarchy, such as avian.
@@ -39,7 +40,7 @@ impl Plugin for MirrorChildOfPlugin {
     fn build(&self, app: &mut App) {
         app.add_plugins(ChildOfFollowsNodePlugin)
             .init_resource::<MirrorsChildOf>()
-            .add_systems(First, despawn_needless_clones.before(SceneTreeSet::Apply));
+            .add_systems(First, despawn_needless_clones.before(sync::begin_frame));
     }
 
     fn finish(&self, app: &mut App) {
@@ -57,7 +58,12 @@ impl Plugin for ChildOfFollowsNodePlugin {
     fn build(&self, app: &mut App) {
         if !app.is_plugin_added::<Self>() {
             app.add_plugins(GodotBasePlugin)
-                .add_systems(First, follow_moves.in_set(SceneTreeSet::AfterBatch))
+                .add_systems(
+                    First,
+                    follow_moves
+                        .after(SceneTreeSet::Apply)
+                        .before(IntakeSet::State),
+                )
                 .add_observer(spare_children);
         }
     }

@@ -40,7 +40,7 @@ use bevy_app::{FixedMain, FixedMainScheduleOrder, MainScheduleOrder, prelude::*}
 use bevy_ecs::{prelude::*, schedule::ScheduleLabel};
 use bevy_reflect::prelude::*;
 use bevy_transform::TransformSystems;
-use godot_bevy_core::{BeforeExit, EndOfFirst, GodotBasePlugin, NodeWriteSet, SceneTreeSet};
+use godot_bevy_core::{BeforeExit, GodotBasePlugin, NodeWriteSet, SceneTreeSet};
 
 pub use anchors::{ExpectedParent, expect_parent};
 pub use child_of::{ChildOfFollowsNode, ChildOfFollowsNodePlugin, MirrorChildOfPlugin};
@@ -83,7 +83,6 @@ impl Plugin for TransformSyncPlugin {
                 propagate_transforms.in_set(TransformSystems::Propagate),
             )
             .add_systems(First, sync::begin_frame.before(SceneTreeSet::Apply))
-            .add_systems(EndOfFirst, anchors::tidy.after(SceneTreeSet::Dismiss))
             .add_systems(
                 RunFixedMainLoop,
                 (

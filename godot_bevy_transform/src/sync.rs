@@ -8,7 +8,7 @@ use godot::{classes::Engine, prelude::*};
 use godot_bevy_core::{GodotHost, announce_moves};
 
 use crate::{
-    Teleport, TransformSync,
+    Teleport, TransformSync, anchors,
     body::are_nodes_current,
     exchange::{Changes, Checks, Rows, sync_entity},
     merge::same_bits,
@@ -77,6 +77,7 @@ pub(crate) fn begin_frame(world: &mut World) {
 }
 
 pub(crate) fn before_steps(world: &mut World) {
+    anchors::tidy(world);
     let clock = &mut world.non_send_mut::<SyncState>().into_inner().clock;
     clock.frame = clock.frame.saturating_add(1);
     sync(world, Reads::Written);
