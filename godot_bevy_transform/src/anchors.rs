@@ -3,21 +3,27 @@
 //! `GodotChildOf` does not tell: a node ignores a parent of another kind, or any if it is
 //! `top_level`, and the relationship follows a move only in the next `First`.
 
-use std::mem::{replace, take};
+mod map;
+mod upkeep;
+
+use std::mem::replace;
 
 use bevy_ecs::{
-    entity::{EntityHashMap, EntityIndex, EntityIndexSet},
+    entity::{EntityHashMap, EntityIndexSet},
     prelude::*,
-    storage::SparseSet,
-    world::DeferredWorld,
 };
-use bevy_math::{Affine3A, Mat3, Mat3A, Vec3};
 use bevy_platform::collections::HashMap;
 use bevy_transform::prelude::*;
 use godot::prelude::*;
-use godot_bevy_core::{AwaitsNode, GodotChildOf, GodotChildren, GodotNodeHandle, NodeEntityIndex};
 
-use crate::{SpatialNode, child_of, convert::unit, propagation, state::SyncState};
+use crate::{
+    SpatialNode,
+    convert::unit,
+    matrices::{Base, Distortion, orthonormalized},
+};
+use map::AnchorMap;
+pub(crate) use upkeep::{Attachment, attach, detach, forget_transform, tidy};
+pub use upkeep::{ExpectedParent, expect_parent};
 
 #[derive(Debug, Default, Clone, Copy, PartialEq)]
 pub(crate) enum Parent {
@@ -26,14 +32,6 @@ pub(crate) enum Parent {
     Entity(Entity),
     /// A node that has a transform, but no entity with one. Godot is asked where it is.
     Outside(InstanceId),
-}
-
-/// What a node's matrix has beyond a `Transform`.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) struct Distortion {
-    /// Applies between the scale and the rotation.
-    pub skew: Mat3,
-    pub offset: Vec3,
 }
 
 /// An entity keeps its anchor from when it expects a node until it has been dismissed.
@@ -49,40 +47,6 @@ pub(crate) struct Anchor {
     is_distorted: bool,
     /// Whether it has been in [`Anchors::newly_nested`].
     is_nested: bool,
-}
-
-/// An array underneath, so that a query's entities are looked up in the order of memory.
-#[derive(Default)]
-struct AnchorMap(SparseSet<EntityIndex, (Entity, Anchor)>);
-
-impl AnchorMap {
-    #[inline]
-    fn get(&self, entity: Entity) -> Option<&Anchor> {
-        let (owner, anchor) = self.0.get(entity.index())?;
-        (*owner == entity).then_some(anchor)
-    }
-
-    #[inline]
-    fn get_mut(&mut self, entity: Entity) -> Option<&mut Anchor> {
-        let (owner, anchor) = self.0.get_mut(entity.index())?;
-        (*owner == entity).then_some(anchor)
-    }
-
-    /// Replaces the anchor of a despawned entity that had the same index.
-    fn get_or_insert(&mut self, entity: Entity) -> &mut Anchor {
-        let new = || (entity, Anchor::default());
-        let slot = self.0.get_or_insert_with(entity.index(), new);
-        if slot.0 != entity {
-            *slot = new();
-        }
-        &mut slot.1
-    }
-
-    fn remove(&mut self, entity: Entity) {
-        if self.get(entity).is_some() {
-            self.0.remove(entity.index());
-        }
-    }
 }
 
 struct OutsideParent {
@@ -281,217 +245,4 @@ fn parent_of(anchor: Option<&Anchor>, child_of: Option<&ChildOf>) -> Parent {
         (_, Some(child_of)) => Parent::Entity(child_of.parent()),
         (None, None) => Parent::None,
     }
-}
-
-/// A parent's global transform. Most entities are under a level that stands at the origin.
-#[derive(Clone, Copy)]
-pub(crate) struct Base {
-    global: Affine3A,
-    is_origin: bool,
-}
-
-impl Base {
-    pub const ORIGIN: Self = Self {
-        global: Affine3A::IDENTITY,
-        is_origin: true,
-    };
-
-    #[inline]
-    pub fn new(global: &GlobalTransform) -> Self {
-        Self {
-            global: global.affine(),
-            is_origin: *global == GlobalTransform::IDENTITY,
-        }
-    }
-
-    #[inline]
-    fn apply(&self, local: Affine3A) -> Affine3A {
-        if self.is_origin {
-            local
-        } else {
-            self.global * local
-        }
-    }
-}
-
-impl Distortion {
-    fn apply(&self, transform: &Transform) -> Affine3A {
-        let basis =
-            Mat3::from_quat(transform.rotation) * self.skew * Mat3::from_diagonal(transform.scale);
-        Affine3A::from_mat3_translation(basis, transform.translation + self.offset)
-    }
-}
-
-/// As Godot does it: x keeps its direction.
-#[cold]
-fn orthonormalized(basis: Mat3A) -> Mat3A {
-    let x = basis.x_axis.normalize_or_zero();
-    let y = (basis.y_axis - x * x.dot(basis.y_axis)).normalize_or_zero();
-    let z = basis.z_axis - x * x.dot(basis.z_axis) - y * y.dot(basis.z_axis);
-    Mat3A::from_cols(x, y, z.normalize_or_zero())
-}
-
-/// A node in the tree, as its row has found it.
-pub(crate) struct Attachment<'a> {
-    pub node: InstanceId,
-    /// `None` if it is `top_level`.
-    pub parent: Option<InstanceId>,
-    pub is_3d: bool,
-    pub is_unscaled: bool,
-    pub distortion: Option<&'a Distortion>,
-    /// Whether the entity is about to get the node's `Transform`.
-    pub is_new_entity: bool,
-}
-
-pub(crate) fn attach(world: &mut DeferredWorld, entity: Entity, node: &Attachment) {
-    let parent_entity = (node.parent).and_then(|it| world.resource::<NodeEntityIndex>().get(it));
-    let anchors = &mut world.non_send_mut::<SyncState>().into_inner().anchors;
-    let parent = node.parent.map_or(Parent::None, |it| {
-        anchors.resolve(it, parent_entity, Some(node.is_3d))
-    });
-    anchors.has_outside_move |= matches!(parent, Parent::Outside(_));
-    let anchor = anchors.anchors.get_or_insert(entity);
-    let is_new = !replace(&mut anchor.is_attached, true);
-    (anchor.is_3d, anchor.is_unscaled, anchor.is_fallback) = (node.is_3d, node.is_unscaled, false);
-    anchor.is_nested &= !is_new;
-    if anchor.is_distorted || node.distortion.is_some() {
-        anchors.set_distortion(entity, node.distortion);
-    }
-    // Children that had to ask Godot for this node no longer need to.
-    let children = (is_new && !anchors.outside.is_empty())
-        .then(|| anchors.outside.remove(&node.node))
-        .flatten();
-    if node.is_new_entity {
-        anchors.new_entity = Some(entity);
-        anchors.set_parent(entity, parent);
-        child_of::follow_anchor(world, entity);
-    } else if anchors.set_parent(entity, parent) || is_new {
-        note_move(world, entity);
-    }
-    for child in children.into_iter().flat_map(|it| it.children) {
-        move_to(world, child, Parent::Entity(entity));
-    }
-}
-
-/// The entity no longer tells where `node` is, so its children ask Godot.
-pub(crate) fn detach(world: &mut DeferredWorld, entity: Entity, node: InstanceId) {
-    let anchors = &mut world.non_send_mut::<SyncState>().into_inner().anchors;
-    let anchor = anchors.anchors.get_mut(entity);
-    if !anchor.is_some_and(|it| take(&mut it.is_attached)) {
-        return;
-    }
-    anchors.unattached.insert(entity);
-    let Some(listed) = world.get::<GodotChildren>(entity) else {
-        return;
-    };
-    let anchors = &world.non_send::<SyncState>().anchors;
-    let is_child = |it: &Entity| anchors.parent_of(*it, None) == Parent::Entity(entity);
-    let children: Vec<_> = listed.iter().filter(is_child).collect();
-    let global = world.get(entity).copied().unwrap_or_default();
-    let anchors = &mut world.non_send_mut::<SyncState>().into_inner().anchors;
-    if !children.is_empty()
-        && node.lookup_validity()
-        && let Some(parent) = anchors.outside_parent(node)
-    {
-        parent.global = global;
-        for child in children {
-            move_to(world, child, Parent::Outside(node));
-        }
-    }
-}
-
-/// A game has taken an entity's `Transform` away, or is despawning it.
-pub(crate) fn forget_transform(removed: On<Remove, Transform>, mut world: DeferredWorld) {
-    let entity = removed.entity;
-    if removed.trigger().new_archetype.is_none() {
-        return;
-    }
-    if let Some(handle) = world.get::<GodotNodeHandle>(entity).copied() {
-        detach(&mut world, entity, handle.instance_id());
-    }
-    let children = world.get::<Children>(entity).map(|it| it.to_vec());
-    (world.non_send_mut::<SyncState>().anchors.dirty).extend(children.into_iter().flatten());
-    // It would go stale.
-    world.commands().queue(move |world: &mut World| {
-        if let Ok(mut entity) = world.get_entity_mut(entity)
-            && !entity.contains::<Transform>()
-        {
-            entity.remove::<GlobalTransform>();
-        }
-    });
-}
-
-/// The node under which an entity with `AwaitsNode` is going to get its own.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum ExpectedParent {
-    /// This one.
-    Node(InstanceId),
-    /// That of its `ChildOf`, or else this one.
-    ChildOfOr(InstanceId),
-}
-
-/// Makes the `GlobalTransform` of an entity with `AwaitsNode` right before it has its node.
-pub fn expect_parent(world: &mut DeferredWorld, entity: Entity, expected: ExpectedParent) {
-    let (ExpectedParent::Node(id) | ExpectedParent::ChildOfOr(id)) = expected;
-    let parent_entity = world.resource::<NodeEntityIndex>().get(id);
-    let Some(state) = world.get_non_send_mut::<SyncState>() else {
-        return;
-    };
-    let anchors = &mut state.into_inner().anchors;
-    let anchor = anchors.anchors.get_or_insert(entity);
-    if !anchor.is_attached {
-        anchor.is_fallback = matches!(expected, ExpectedParent::ChildOfOr(_));
-        anchors.unattached.insert(entity);
-        anchors.unlisted.insert(entity);
-        let parent = anchors.resolve(id, parent_entity, None);
-        anchors.set_parent(entity, parent);
-        propagation::update_one(world, entity);
-    }
-}
-
-/// Drops the anchors of entities that have been dismissed, or no longer wait for a node.
-pub(crate) fn tidy(world: &mut World) {
-    let mut anchors = take(&mut world.non_send_mut::<SyncState>().anchors);
-    let (mut dropped, mut has_dropped) = (Vec::new(), false);
-    for entity in take(&mut anchors.unattached) {
-        if anchors.get(entity).is_some_and(|it| it.is_attached) {
-            continue;
-        }
-        if world.get::<AwaitsNode>(entity).is_some() {
-            anchors.unattached.insert(entity);
-            continue;
-        }
-        anchors.anchors.remove(entity);
-        anchors.distortions.remove(&entity);
-        has_dropped = true;
-        dropped.extend(world.get_entity(entity).is_ok().then_some(entity));
-    }
-    if has_dropped {
-        for parent in anchors.outside.values_mut() {
-            (parent.children).retain(|&it| anchors.anchors.get(it).is_some());
-        }
-    }
-    anchors.outside.retain(|_, it| !it.children.is_empty());
-    let mut unlisted = take(&mut anchors.unlisted);
-    unlisted.retain(|&entity| {
-        let listed = world.get(entity).map(GodotChildOf::parent);
-        matches!(anchors.parent_of(entity, None), Parent::Entity(it) if Some(it) != listed)
-    });
-    anchors.unlisted = unlisted;
-    world.non_send_mut::<SyncState>().anchors = anchors;
-    for entity in dropped {
-        note_move(&mut world.into(), entity);
-    }
-}
-
-fn move_to(world: &mut DeferredWorld, entity: Entity, parent: Parent) {
-    (world.non_send_mut::<SyncState>().anchors).set_parent(entity, parent);
-    note_move(world, entity);
-}
-
-fn note_move(world: &mut DeferredWorld, entity: Entity) {
-    let anchors = &mut world.non_send_mut::<SyncState>().into_inner().anchors;
-    anchors.dirty.push(entity);
-    anchors.unlisted.insert(entity);
-    child_of::follow_anchor(world, entity);
 }

@@ -27,6 +27,7 @@ mod convert;
 mod exchange;
 mod global;
 mod link;
+mod matrices;
 mod merge;
 mod node;
 mod propagation;

@@ -5,7 +5,7 @@ use bevy_transform::prelude::*;
 use godot_bevy_core::report;
 
 use crate::{
-    anchors::Distortion,
+    matrices::Distortion,
     merge::{differs, is_same_rotation, same_bits},
     spatial::Spatial,
 };

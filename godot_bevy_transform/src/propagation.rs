@@ -11,7 +11,8 @@ use bevy_transform::prelude::*;
 use godot_bevy_core::{GodotChildren, IncludeDisabled};
 
 use crate::{
-    anchors::{Base, Parent},
+    anchors::Parent,
+    matrices::Base,
     state::{SyncState, any_changed, run_shared},
 };
 

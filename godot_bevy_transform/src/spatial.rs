@@ -16,8 +16,8 @@ use godot::{
 use godot_bevy_core::{IntoBevy, IntoGodot};
 
 use crate::{
-    anchors::Distortion,
     convert::{affine_2d, affine_3d, angle_about_z, unit},
+    matrices::Distortion,
 };
 
 /// Rotations are in Godot's own form: Euler angles, of which 2D has only z.
