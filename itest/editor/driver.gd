@@ -80,7 +80,7 @@ func item(tab: Control, text: String) -> TreeItem:
 
 func field(tab: Control, label: String) -> EditorProperty:
 	for editor in tab.find_children("*", "EditorProperty", true, false):
-		if editor.label.strip_edges() == label:
+		if editor.label.strip_edges() == label and not editor.read_only:
 			return editor
 	return null
 
