@@ -60,7 +60,8 @@ pub struct AwaitsNode;
 
 /// The groups that a node was in when it was mirrored, including those that Godot itself uses.
 #[derive(Component, Reflect, Debug, Default, Clone, PartialEq, Eq)]
-#[reflect(opaque, Component, Debug, Default, Clone, PartialEq)]
+// Not `Component`, or a crate that saves every such component would fail on it.
+#[reflect(opaque, Debug, Default, Clone, PartialEq)]
 #[component(immutable, on_remove = lifecycle::on_part_removed)]
 #[component(on_despawn = lifecycle::forget_if_leaving)]
 pub struct Groups(Arc<Vec<String>>);
