@@ -18,6 +18,7 @@ pub use app::{
 };
 pub use basics::{
     engine::has_engine,
+    entity_map::EntityMap,
     math::{IntoBevy, IntoGodot},
     profile::FrameProfile,
     report,

@@ -3,7 +3,6 @@
 //! `GodotChildOf` does not tell: a node ignores a parent of another kind, or any if it is
 //! `top_level`, and the relationship follows a move only in the next `First`.
 
-mod map;
 mod upkeep;
 
 use std::mem::replace;
@@ -15,13 +14,13 @@ use bevy_ecs::{
 use bevy_platform::collections::HashMap;
 use bevy_transform::prelude::*;
 use godot::prelude::*;
+use godot_bevy_core::EntityMap;
 
 use crate::{
     SpatialNode,
-    convert::unit,
+    convert::{is_unit, unit},
     matrices::{Base, Distortion, orthonormalized},
 };
-use map::AnchorMap;
 pub(crate) use upkeep::{Attachment, attach, detach, forget_transform, tidy};
 pub use upkeep::{ExpectedParent, expect_parent};
 
@@ -57,7 +56,7 @@ struct OutsideParent {
 
 #[derive(Default)]
 pub(crate) struct Anchors {
-    anchors: AnchorMap,
+    anchors: EntityMap<Anchor>,
     distortions: EntityHashMap<Distortion>,
     outside: HashMap<InstanceId, OutsideParent>,
     /// The last parent that turned out to have no transform. Siblings come together.
@@ -118,12 +117,11 @@ impl Anchors {
         transform: &Transform,
         base: &Base,
     ) -> GlobalTransform {
-        let transform = transform.with_rotation(unit(transform.rotation));
         let is_plain =
-            |it: &Anchor| !it.is_distorted && !it.is_unscaled && (it.is_nested || base.is_origin);
-        match self.get(entity).is_none_or(is_plain) {
+            |it: &Anchor| !(it.is_distorted | it.is_unscaled) & (it.is_nested | base.is_origin);
+        match self.get(entity).is_none_or(is_plain) & is_unit(transform.rotation) {
             true => base.apply(transform.compute_affine()).into(),
-            false => self.irregular_global_of(entity, &transform, base),
+            false => self.irregular_global_of(entity, transform, base),
         }
     }
 
@@ -134,9 +132,13 @@ impl Anchors {
         transform: &Transform,
         base: &Base,
     ) -> GlobalTransform {
+        let transform = &transform.with_rotation(unit(transform.rotation));
         let distortion = self.distortions.get(&entity);
         let local = distortion.map_or_else(|| transform.compute_affine(), |it| it.apply(transform));
-        let (mut global, anchor) = (base.apply(local), self.anchors.get_or_insert(entity));
+        let mut global = base.apply(local);
+        let Some(anchor) = self.anchors.get_mut(entity) else {
+            return global.into();
+        };
         if anchor.is_unscaled {
             global.matrix3 = orthonormalized(global.matrix3);
         }
@@ -222,7 +224,7 @@ impl Anchors {
 
     /// Returns whether that is a change.
     fn set_parent(&mut self, entity: Entity, parent: Parent) -> bool {
-        let old = replace(&mut self.anchors.get_or_insert(entity).parent, parent);
+        let old = replace(&mut self.anchors.get_or_default(entity).parent, parent);
         if let Parent::Outside(id) = old
             && let Some(old) = self.outside.get_mut(&id)
         {

@@ -78,10 +78,15 @@ pub(crate) fn affine_3d(Transform3D { basis, origin }: Transform3D) -> Affine3A 
 /// a debug build of glam panics on that.
 #[inline]
 pub(crate) fn unit(rotation: Quat) -> Quat {
-    match (rotation.length_squared() - 1.0).abs() < 1e-5 {
+    match is_unit(rotation) {
         true => rotation,
         false => Quat::from_vec4(Vec4::from(rotation).normalize_or(Vec4::W)),
     }
+}
+
+#[inline]
+pub(crate) fn is_unit(rotation: Quat) -> bool {
+    (rotation.length_squared() - 1.0).abs() < 1e-5
 }
 
 /// The direction in which `rotation` points the x axis, seen from z.

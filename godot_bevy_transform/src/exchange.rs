@@ -192,14 +192,11 @@ impl Rows<'_, '_> {
         }
         let (state, (in_2d, in_3d, controls)) = (&mut *self.state, &mut self.tables);
         let tables = (&mut **in_2d, &mut **in_3d, &mut **controls);
-        self.transforms
-            .p1()
-            .iter_mut()
-            .for_each(|(entity, mut transform)| {
-                let _ = write(tables.0, entity, &mut transform, state)
-                    || write(tables.1, entity, &mut transform, state)
-                    || write(tables.2, entity, &mut transform, state);
-            });
+        for (entity, mut transform) in &mut self.transforms.p1() {
+            let _ = write(tables.0, entity, &mut transform, state)
+                || write(tables.1, entity, &mut transform, state)
+                || write(tables.2, entity, &mut transform, state);
+        }
         true
     }
 
@@ -261,7 +258,7 @@ impl Checks<'_> {
 }
 
 /// Returns whether the entity has a row here.
-#[inline]
+#[inline(always)]
 fn write<N: Spatial>(
     table: &mut Table<N>,
     entity: Entity,

@@ -1,6 +1,6 @@
 //! The pieces that a `GlobalTransform` is multiplied from.
 
-use bevy_math::{Affine3A, Mat3, Mat3A, Vec3};
+use bevy_math::{Affine3A, Mat3, Mat3A, Vec3, Vec3A};
 use bevy_transform::prelude::*;
 
 /// What a node's matrix has beyond a `Transform`.
@@ -28,7 +28,8 @@ impl Base {
     pub fn new(global: &GlobalTransform) -> Self {
         Self {
             global: global.affine(),
-            is_origin: *global == GlobalTransform::IDENTITY,
+            is_origin: global.translation_vec3a() == Vec3A::ZERO
+                && global.affine().matrix3 == Mat3A::IDENTITY,
         }
     }
 

@@ -7,8 +7,9 @@ use bevy_ecs::{
     system::{SystemChangeTick, SystemParam},
     world::DeferredWorld,
 };
+use bevy_math::Vec3A;
 use bevy_transform::prelude::*;
-use godot_bevy_core::{GodotChildren, IncludeDisabled};
+use godot_bevy_core::{EntityMap, GodotChildren, IncludeDisabled};
 
 use crate::{
     anchors::Parent,
@@ -21,7 +22,7 @@ pub(crate) fn install(world: &mut World) {
     let id = world.register_component::<GlobalTransform>();
     let is_in_use = world.archetypes().iter().any(|it| it.contains(id));
     // A hook runs before every observer, but Bevy takes only one, and only for an unused component.
-    let hook = |mut world: DeferredWorld, it: HookContext| update_one(&mut world, it.entity);
+    let hook = |mut world: DeferredWorld, it: HookContext| update_added(&mut world, it.entity);
     if is_in_use
         || (world
             .register_component_hooks::<GlobalTransform>()
@@ -30,9 +31,20 @@ pub(crate) fn install(world: &mut World) {
     {
         world.add_observer(
             |added: On<Add, GlobalTransform>, mut world: DeferredWorld| {
-                update_one(&mut world, added.entity);
+                update_added(&mut world, added.entity);
             },
         );
+    }
+}
+
+/// Children that were there first have not counted this entity's place so far.
+fn update_added(world: &mut DeferredWorld, added: Entity) {
+    let (mut next, mut unvisited) = (Some(added), Vec::new());
+    while let Some(entity) = next.take().or_else(|| unvisited.pop()) {
+        update_one(world, entity);
+        let children = world.get::<Children>(entity).into_iter().flatten();
+        // A circle of `ChildOf`s would lead back to it.
+        unvisited.extend(children.filter(|&&it| it != added));
     }
 }
 
@@ -61,12 +73,15 @@ pub fn propagate_transforms(world: &mut World) {
     }
 }
 
+/// If one entity in so many is a moved parent, going through all is quicker than following lists.
+const CROWD_SHARE: usize = 16;
+
 type All<'w, 's, D, F = ()> = Query<'w, 's, D, (F, IncludeDisabled)>;
 type IsLeaf = (Without<Children>, Without<GodotChildren>);
 type IsBranch = Or<(With<Children>, With<GodotChildren>)>;
 type Leaf = (
     Entity,
-    &'static Transform,
+    Ref<'static, Transform>,
     &'static mut GlobalTransform,
     Option<&'static ChildOf>,
 );
@@ -85,6 +100,7 @@ struct Propagation<'w, 's> {
     buffers: Local<'s, Buffers>,
     transforms: All<'w, 's, Ref<'static, Transform>>,
     moved_branches: All<'w, 's, Entity, (Changed<Transform>, IsBranch)>,
+    branches: All<'w, 's, (Entity, Option<&'static ChildOf>), (With<Transform>, IsBranch)>,
     child_ofs: All<'w, 's, Ref<'static, ChildOf>, With<Transform>>,
     adopted: All<'w, 's, Entity, (Changed<ChildOf>, With<Transform>)>,
     orphaned: RemovedComponents<'w, 's, ChildOf>,
@@ -94,7 +110,7 @@ struct Propagation<'w, 's> {
         's,
         (
             (
-                All<'static, 'static, Leaf, (Changed<Transform>, IsLeaf)>,
+                All<'static, 'static, Leaf, IsLeaf>,
                 All<'static, 'static, &'static GlobalTransform, IsBranch>,
             ),
             All<'static, 'static, Placed>,
@@ -113,6 +129,9 @@ impl Propagation<'_, '_> {
         let has_moves = any_changed(&self.transforms, &self.ticks);
         if has_moves {
             self.moved_branches.iter().for_each(|it| roots.push(it));
+            if roots.len() * CROWD_SHARE >= self.transforms.iter().len() {
+                self.update_crowd();
+            }
             self.update_leaves();
         }
         if has_moves || !self.buffers.roots.is_empty() {
@@ -121,22 +140,66 @@ impl Propagation<'_, '_> {
         }
     }
 
+    /// Updates the roots, and leaves their children to be found in the order of their tables. A root
+    /// whose parent moves too is done again afterwards.
+    fn update_crowd(&mut self) {
+        let (anchors, mut placed) = (&mut self.state.anchors, self.globals.p1());
+        let Buffers { roots, moved, .. } = &mut *self.buffers;
+        let mut last = (Parent::None, Some(Base::ORIGIN));
+        let has_child_ofs = !self.child_ofs.is_empty();
+        for root in roots.drain(..) {
+            let child_of = has_child_ofs
+                .then(|| self.child_ofs.get(root).ok())
+                .flatten();
+            let parent = anchors.parent_of(root, child_of.as_deref());
+            if parent != last.0 {
+                let base = anchors.base_of(root, parent, |it| placed.get(it).ok().map(|it| *it.1));
+                last = (parent, base);
+            }
+            if let Ok((transform, mut stored, ..)) = placed.get_mut(root) {
+                if let Some(base) = &last.1 {
+                    set(&mut stored, anchors.global_of(root, transform, base));
+                }
+                moved.insert(root, *stored);
+            }
+        }
+        self.branches.iter().for_each(|(branch, child_of)| {
+            if moved_to(moved, anchors.parent_of(branch, child_of)).is_some() {
+                roots.push(branch);
+            }
+        });
+    }
+
     /// Most of what moves has no children, and is done in the order of its table. A leaf whose
-    /// parent has moved too is done again afterwards.
+    /// parent is still to be updated is done again afterwards.
     fn update_leaves(&mut self) {
         let (anchors, (mut leaves, branches)) = (&mut self.state.anchors, self.globals.p0());
+        let Buffers { roots, moved, .. } = &mut *self.buffers;
         let mut last = (Parent::None, Base::ORIGIN);
-        (leaves.iter_mut()).for_each(|(entity, transform, mut stored, child_of)| {
+        for (entity, transform, mut stored, child_of) in &mut leaves {
+            let is_changed = transform.is_changed();
+            if !is_changed && moved.is_empty() {
+                continue;
+            }
             let parent = anchors.parent_of(entity, child_of);
+            let moved_parent = moved_to(moved, parent);
+            if !is_changed && moved_parent.is_none() {
+                continue;
+            }
             if parent != last.0 {
-                match anchors.base_of(entity, parent, |it| branches.get(it).ok().copied()) {
+                let global_of = |it| moved_parent.or_else(|| branches.get(it).ok()).copied();
+                match anchors.base_of(entity, parent, global_of) {
                     Some(base) => last = (parent, base),
                     // A parent that lists no child yet passes for a leaf.
-                    None => return self.buffers.roots.push(entity),
+                    None => {
+                        roots.push(entity);
+                        continue;
+                    }
                 }
             }
-            stored.set_if_neq(anchors.global_of(entity, transform, &last.1));
-        });
+            set(&mut stored, anchors.global_of(entity, &transform, &last.1));
+        }
+        moved.clear();
     }
 
     /// Parents first. A descent ends where nothing changes, so no subtree is done twice.
@@ -146,6 +209,7 @@ impl Propagation<'_, '_> {
             roots,
             ordered,
             unvisited,
+            ..
         } = &mut *self.buffers;
         let mut depths = Depths::default();
         let parent_of = |it| anchors.parent_of(it, self.child_ofs.get(it).ok().as_deref());
@@ -200,15 +264,30 @@ impl Propagation<'_, '_> {
 struct Buffers {
     /// Entities to update with their descendants.
     roots: Vec<Entity>,
+    /// Parents whose childless children are still to be updated.
+    moved: EntityMap<GlobalTransform>,
     ordered: Vec<(u32, Entity, Parent)>,
     unvisited: Vec<(Entity, Base)>,
 }
 
-/// Returns whether that is a change. A NaN that stays is none, and ends a descent too.
 #[inline]
+fn moved_to(moved: &EntityMap<GlobalTransform>, parent: Parent) -> Option<&GlobalTransform> {
+    match parent {
+        Parent::Entity(parent) => moved.get(parent),
+        _ => None,
+    }
+}
+
+/// Returns whether that is a change. A NaN that stays is none, and ends a descent too.
+#[inline(always)]
 fn set(stored: &mut Mut<GlobalTransform>, global: GlobalTransform) -> bool {
-    let is_lost = |it: &GlobalTransform| it.affine().is_nan();
-    let has_changed = **stored != global && !(is_lost(&global) && is_lost(stored));
+    let (old, new) = (stored.affine(), global.affine());
+    // Most changes are moves, which this first test settles.
+    let has_changed = (old.translation - new.translation)
+        .abs()
+        .cmpgt(Vec3A::ZERO)
+        .any()
+        || (old != new && !(old.is_nan() && new.is_nan()));
     if has_changed {
         **stored = global;
     }

@@ -2,12 +2,14 @@
 
 use bevy_ecs::prelude::*;
 
+/// A map from entities, for loops that look up every entity of a query.
+///
 /// A query yields entities in about the order in which they were added, so looking each one up
 /// reads memory in order too. A hash map would miss the cache for every one.
 pub struct EntityMap<T> {
     /// For each entity index, where its row is. It means nothing unless that row names the entity.
     positions: Vec<u32>,
-    pub rows: Vec<(Entity, T)>,
+    pub(crate) rows: Vec<(Entity, T)>,
 }
 
 impl<T> Default for EntityMap<T> {
@@ -21,6 +23,7 @@ impl<T> Default for EntityMap<T> {
 
 impl<T> EntityMap<T> {
     /// Replaces the value of `entity`, or that of a despawned entity whose index it has.
+    #[inline]
     pub fn insert(&mut self, entity: Entity, value: T) {
         let index = entity.index_u32() as usize;
         if index >= self.positions.len() {
@@ -35,6 +38,7 @@ impl<T> EntityMap<T> {
         }
     }
 
+    /// Takes out the entity's value.
     pub fn remove(&mut self, entity: Entity) -> Option<T> {
         let position = self.position(entity)?;
         let (_, value) = self.rows.swap_remove(position);
@@ -44,11 +48,34 @@ impl<T> EntityMap<T> {
         Some(value)
     }
 
+    /// Removes all values, and keeps the memory.
+    pub fn clear(&mut self) {
+        self.rows.clear();
+    }
+
+    /// Whether it has no value.
+    pub fn is_empty(&self) -> bool {
+        self.rows.is_empty()
+    }
+
+    /// The entity's value, which is the default if it had none.
+    pub fn get_or_default(&mut self, entity: Entity) -> &mut T
+    where
+        T: Default,
+    {
+        if self.position(entity).is_none() {
+            self.insert(entity, T::default());
+        }
+        self.get_mut(entity).expect("it was just inserted")
+    }
+
+    /// The entity's value.
     #[inline]
     pub fn get(&self, entity: Entity) -> Option<&T> {
         self.position(entity).map(|it| &self.rows[it].1)
     }
 
+    /// The entity's value, to change.
     #[inline]
     pub fn get_mut(&mut self, entity: Entity) -> Option<&mut T> {
         self.position(entity).map(|it| &mut self.rows[it].1)

@@ -29,7 +29,7 @@ pub(crate) fn attach(world: &mut DeferredWorld, entity: Entity, node: &Attachmen
         anchors.resolve(it, parent_entity, Some(node.is_3d))
     });
     anchors.has_outside_move |= matches!(parent, Parent::Outside(_));
-    let anchor = anchors.anchors.get_or_insert(entity);
+    let anchor = anchors.anchors.get_or_default(entity);
     let is_new = !replace(&mut anchor.is_attached, true);
     (anchor.is_3d, anchor.is_unscaled, anchor.is_fallback) = (node.is_3d, node.is_unscaled, false);
     anchor.is_nested &= !is_new;
@@ -117,7 +117,7 @@ pub fn expect_parent(world: &mut DeferredWorld, entity: Entity, expected: Expect
         return;
     };
     let anchors = &mut state.into_inner().anchors;
-    let anchor = anchors.anchors.get_or_insert(entity);
+    let anchor = anchors.anchors.get_or_default(entity);
     if !anchor.is_attached {
         anchor.is_fallback = matches!(expected, ExpectedParent::ChildOfOr(_));
         anchors.unattached.insert(entity);
