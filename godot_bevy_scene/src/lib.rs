@@ -21,6 +21,7 @@
 
 mod changes;
 mod current;
+mod early;
 mod library;
 mod parents;
 mod placement;
@@ -57,6 +58,8 @@ impl Plugin for GodotScenePlugin {
             .init_resource::<request::Requests>()
             .init_resource::<spawning::Instantiated>()
             .init_non_send::<library::Library>()
+            .init_non_send::<early::EarlyRoots>()
+            .add_observer(early::on_first_child)
             .add_systems(
                 First,
                 spawning::instantiate.in_set(SceneTreeSet::BeforeBatch),

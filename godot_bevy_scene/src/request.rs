@@ -14,6 +14,7 @@ use godot_bevy_transform::{ExpectedParent, expect_parent};
 use crate::{
     Position, SceneSource,
     changes::{Changes, Patch},
+    early::{self, EarlyRoots},
 };
 
 /// Instantiates a scene in the next `First`, and makes this entity its root's entity.
@@ -146,9 +147,14 @@ fn on_insert(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) 
     let Some(request) = request(&mut world, entity) else {
         return;
     };
-    match world.get_resource_mut::<Requests>() {
-        Some(mut requests) => _ = requests.0.insert(entity, request),
-        None => report::missing_plugin("a `GodotScene` will not be spawned", "GodotScenePlugin"),
+    let Some(mut requests) = world.get_resource_mut::<Requests>() else {
+        return report::missing_plugin("a `GodotScene` will not be spawned", "GodotScenePlugin");
+    };
+    if requests.0.insert(entity, request).is_some() {
+        world.non_send_mut::<EarlyRoots>().0.remove(&entity);
+    }
+    if world.get::<Children>(entity).is_some() {
+        (world.commands()).queue(move |world: &mut World| _ = early::instantiate(world, entity));
     }
 }
 

@@ -10,6 +10,7 @@ use godot_bevy_transform::{ChildOfFollowsNode, propagate_transforms};
 use crate::{
     GodotScene, SceneError, SceneFailed, SceneReady,
     changes::Patches,
+    early::{EarlyRoot, EarlyRoots},
     library::Library,
     parents::{Choice, Parent, Parents, ancestors},
     placement::{self, Names},
@@ -53,6 +54,9 @@ pub(crate) fn instantiate(world: &mut World) {
             }
         }
     }
+    let mut early = take(&mut world.non_send_mut::<EarlyRoots>().0);
+    early.retain(|entity, _| world.resource::<Requests>().0.contains_key(entity));
+    world.non_send_mut::<EarlyRoots>().0 = early;
 }
 
 fn serve(
@@ -86,12 +90,19 @@ fn spawn(world: &mut World, entity: Entity, mut parent: Parent) -> Result<(), Sc
         .get::<GodotScene>()
         .expect("it was just there");
     let (source, patches) = (scene.source().clone(), scene.changes.spend());
-    let packed = world.non_send::<Library>().get(&source)?;
-    let mut root = packed.instantiate().ok_or(SceneError::Damaged)?;
-    let handle = GodotNodeHandle::new(&root);
+    let early = world.non_send_mut::<EarlyRoots>().0.remove(&entity);
 
     // Each of these runs the game's code, which may free either node or despawn the entity.
-    patches.set_up(&root, &source);
+    let mut root = match early.and_then(EarlyRoot::take) {
+        Some(root) => root,
+        None => {
+            let packed = world.non_send::<Library>().get(&source)?;
+            let root = packed.instantiate().ok_or(SceneError::Damaged)?;
+            patches.set_up(&root, &source);
+            root
+        }
+    };
+    let handle = GodotNodeHandle::from_instance_id(root.instance_id_unchecked());
     if root.is_instance_valid() {
         placement::place(world, entity, &root, parent.offset, (&patches, &source));
     }

@@ -202,3 +202,42 @@ async fn a_clone_can_be_given_another_parent(test: TestContext) {
     let places = [stays, leaves].map(|it| root_of(&test, it).get_global_position().x);
     assert_eq!(places, [105.0, 205.0]);
 }
+
+#[godot_test]
+async fn the_children_of_a_waiting_scene_know_where_it_will_stand(test: TestContext) {
+    start(&test);
+    let mut authored = at(7.0);
+    authored.set_scale(Vector2::splat(2.0));
+    let (packed, setups) = (GodotResourceHandle::new(pack(authored)), Trace::new());
+    let scene = || {
+        let note = setups.note(());
+        GodotScene::from_handle(packed.clone()).setup(move |_: &mut Gd<Node2D>| note())
+    };
+    let child = Transform::from_xyz(5.0, 0.0, 0.0);
+    let parents = [
+        spawn(&test, (scene(), children![child])),
+        spawn(
+            &test,
+            (scene().at(Vector2::new(100.0, 0.0)), children![child]),
+        ),
+        spawn(&test, children![child]),
+    ];
+    let placed = scene().at(Vector3::new(200.0, 0.0, 0.0));
+    test.world(|world| _ = world.entity_mut(parents[2]).insert(placed));
+    // The test kit finds this one's node if it leaks.
+    let dropped = spawn(&test, (scene(), children![child]));
+    test.world(|world| world.despawn(dropped));
+    for _ in 0..2 {
+        let places = test.world(|world| {
+            parents.map(|parent| {
+                let child = world.get::<Children>(parent).unwrap()[0];
+                world.get::<GlobalTransform>(child).unwrap().translation().x
+            })
+        });
+        assert_eq!(places, [17.0, 110.0, 210.0]);
+        test.frame().await;
+    }
+    assert_eq!(setups.take().len(), 4);
+    let roots = parents.map(|it| root_of(&test, it).get_position().x);
+    assert_eq!(roots, [7.0, 100.0, 200.0]);
+}
