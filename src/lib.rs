@@ -27,10 +27,10 @@ pub use godot_bevy_attachable as attachable;
 pub use godot_bevy_collisions as collisions;
 pub use godot_bevy_core::{
     AppError, AwaitsNode, BeforeExit, BevyApp, BevyComponents, Claim, Claimant, Claims,
-    EXCLUDE_META, EndOfFirst, EventView, FrameProfile, GodotAccess, GodotBasePlugin, GodotChildOf,
-    GodotChildren, GodotHost, GodotNode, GodotNodeHandle, GodotResourceHandle, Groups,
-    IncludeDisabled, IntakeSet, IntoBevy, IntoGodot, IsA, IsNotA, MirrorAppExt, Mirrored, Moment,
-    NewEntity, NodeAccessError, NodeEntityIndex, NodeRow, NodeTable, NodeWriteSet,
+    EXCLUDE_META, EndOfFirst, EndOfStep, EventView, FrameProfile, GodotAccess, GodotBasePlugin,
+    GodotChildOf, GodotChildren, GodotHost, GodotNode, GodotNodeHandle, GodotResourceHandle,
+    Groups, IncludeDisabled, IntakeSet, IntoBevy, IntoGodot, IsA, IsNotA, MirrorAppExt, Mirrored,
+    Moment, NewEntity, NodeAccessError, NodeEntityIndex, NodeRow, NodeTable, NodeWriteSet,
     ProtectedNodeEntity, SceneTreeMessage, SceneTreeSet, Timeline, announce_moves, bevy_app,
     has_engine, report, set_app_builder, write_last_edits,
 };

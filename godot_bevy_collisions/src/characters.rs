@@ -3,7 +3,7 @@
 use bevy_ecs::{prelude::*, system::SystemParam};
 use bevy_math::{Vec2, Vec3};
 use godot::{
-    classes::{CharacterBody2D, CharacterBody3D},
+    classes::{CharacterBody2D, CharacterBody3D, PhysicsServer2D, PhysicsServer3D},
     prelude::*,
 };
 use godot_bevy_core::{
@@ -147,13 +147,15 @@ pub trait Velocity: Copy + PartialEq + Send + 'static {
 }
 
 macro_rules! velocity {
-    ($vector:ty, $body:ty, |$hit:ident| $contacts:expr) => {
+    ($vector:ty, $body:ty, $server:ty, |$hit:ident| $contacts:expr) => {
         impl Velocity for $vector {
             type Body = $body;
 
             fn slide(self, body: &mut Gd<$body>) -> bool {
                 // After a change of scene, the old scene's entities stay until the next `First`.
                 if self.is_finite() && body.is_inside_tree() {
+                    // On its own thread, physics takes in the moves of this step only before a getter.
+                    <$server>::singleton().body_get_mode(body.get_rid());
                     body.set_velocity(self.into_godot());
                     body.move_and_slide();
                 }
@@ -206,12 +208,12 @@ macro_rules! velocity {
     };
 }
 
-velocity!(Vec2, CharacterBody2D, |hit| {
+velocity!(Vec2, CharacterBody2D, PhysicsServer2D, |hit| {
     std::iter::once((hit.get_collider_id(), hit.get_position(), hit.get_normal()))
 });
 
 // In 3D, one slide can hit several things.
-velocity!(Vec3, CharacterBody3D, |hit| {
+velocity!(Vec3, CharacterBody3D, PhysicsServer3D, |hit| {
     (0..hit.get_collision_count()).map(|it| {
         (
             hit.get_collider_id_ex().collision_index(it).done(),

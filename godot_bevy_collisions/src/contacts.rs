@@ -1,65 +1,121 @@
 //! What touches what, as far as observers have been told.
 
-use bevy_ecs::{entity::EntityHashMap, prelude::*};
+use bevy_ecs::{
+    entity::{EntityHashMap, EntityIndexMap},
+    prelude::*,
+};
 use bevy_platform::hash::FixedHasher;
 use godot_bevy_core::GodotNodeHandle;
 use indexmap::IndexMap;
 
 use crate::{CollisionEnded, CollisionStarted};
 
-/// What each entity with [`DetectCollisions`](crate::DetectCollisions) touches now: the collisions
-/// that have started and not ended.
+/// The collisions that have started and not ended. Either side can be asked, although only one
+/// needs [`DetectCollisions`](crate::DetectCollisions).
 #[derive(Resource, Debug, Default)]
-pub struct Collisions(EntityHashMap<IndexMap<GodotNodeHandle, Option<Entity>, FixedHasher>>);
+pub struct Collisions {
+    detected: EntityHashMap<Contacts>,
+    /// For each entity, those that have detected it, and with which of its nodes.
+    detectors: EntityHashMap<EntityIndexMap<GodotNodeHandle>>,
+}
+
+#[derive(Debug, Default)]
+struct Contacts {
+    own_node: Option<GodotNodeHandle>,
+    others: IndexMap<GodotNodeHandle, Option<Entity>, FixedHasher>,
+}
 
 impl Collisions {
     /// The entities that `entity` touches. One that was despawned stays until its node is freed.
     pub fn touching(&self, entity: Entity) -> impl Iterator<Item = Entity> {
-        let contacts = self.0.get(&entity).into_iter().flatten();
-        contacts.filter_map(|(_, other)| *other)
+        let detected = self.detected_by(entity).filter_map(|(_, other)| *other);
+        detected.chain(self.unnoticed_detectors(entity))
     }
 
     /// The nodes that `entity` touches, those without an entity too.
     pub fn touching_nodes(&self, entity: Entity) -> impl Iterator<Item = GodotNodeHandle> {
-        self.0
-            .get(&entity)
-            .into_iter()
-            .flatten()
-            .map(|(node, _)| *node)
+        let detectors = self.unnoticed_detectors(entity);
+        (self.detected_by(entity).map(|(node, _)| *node))
+            .chain(detectors.filter_map(|it| self.detected.get(&it)?.own_node))
     }
 
     /// Whether either of the two has detected the other.
     pub fn are_touching(&self, a: Entity, b: Entity) -> bool {
-        self.touching(a).any(|it| it == b) || self.touching(b).any(|it| it == a)
+        self.has_detected(a, b) || self.has_detected(b, a)
     }
 
     /// Records a collision, and returns whether it is new. A test with no engine can call this too.
     pub fn start(&mut self, started: CollisionStarted) -> bool {
-        let contacts = self.0.entry(started.entity).or_default();
-        let known = contacts.len();
-        contacts.entry(started.other_node).or_insert(started.other);
-        contacts.len() > known
+        self.start_at(started, None)
     }
 
     /// The opposite of [`start`](Self::start). Returns the event, if there was such a collision.
     pub fn end(&mut self, entity: Entity, node: GodotNodeHandle) -> Option<CollisionEnded> {
-        let other = self.0.get_mut(&entity)?.swap_remove(&node)?;
-        Some(ended(entity, (node, other)))
+        let other = self.detected.get_mut(&entity)?.others.swap_remove(&node)?;
+        Some(self.ended(entity, node, other))
     }
 
-    pub(crate) fn end_all(
+    pub(crate) fn start_at(
+        &mut self,
+        started: CollisionStarted,
+        own_node: Option<GodotNodeHandle>,
+    ) -> bool {
+        let contacts = self.detected.entry(started.entity).or_default();
+        contacts.own_node = own_node.or(contacts.own_node);
+        let indexmap::map::Entry::Vacant(contact) = contacts.others.entry(started.other_node)
+        else {
+            return false;
+        };
+        if let Some(other) = *contact.insert(started.other) {
+            let detectors = self.detectors.entry(other).or_default();
+            detectors.insert(started.entity, started.other_node);
+        }
+        true
+    }
+
+    pub(crate) fn end_all(&mut self, entity: Entity) -> Vec<CollisionEnded> {
+        let others = self.detected.remove(&entity).unwrap_or_default().others;
+        (others.into_iter())
+            .map(|(node, other)| self.ended(entity, node, other))
+            .collect()
+    }
+
+    fn ended(
         &mut self,
         entity: Entity,
-    ) -> impl Iterator<Item = CollisionEnded> + use<> {
-        let contacts = self.0.remove(&entity).into_iter().flatten();
-        contacts.map(move |contact| ended(entity, contact))
+        other_node: GodotNodeHandle,
+        other: Option<Entity>,
+    ) -> CollisionEnded {
+        if let Some(other) = other
+            && let Some(detectors) = self.detectors.get_mut(&other)
+            && detectors.get(&entity) == Some(&other_node)
+        {
+            detectors.swap_remove(&entity);
+            if detectors.is_empty() {
+                self.detectors.remove(&other);
+            }
+        }
+        CollisionEnded {
+            entity,
+            other,
+            other_node,
+        }
     }
-}
 
-fn ended(entity: Entity, (other_node, other): (GodotNodeHandle, Option<Entity>)) -> CollisionEnded {
-    CollisionEnded {
-        entity,
-        other,
-        other_node,
+    fn detected_by(
+        &self,
+        entity: Entity,
+    ) -> impl Iterator<Item = (&GodotNodeHandle, &Option<Entity>)> {
+        (self.detected.get(&entity).into_iter()).flat_map(|it| &it.others)
+    }
+
+    /// Those that have detected `entity`, and that it has not detected.
+    fn unnoticed_detectors(&self, entity: Entity) -> impl Iterator<Item = Entity> {
+        let detectors = self.detectors.get(&entity).into_iter().flatten();
+        (detectors.map(|(it, _)| *it)).filter(move |&it| !self.has_detected(entity, it))
+    }
+
+    fn has_detected(&self, detector: Entity, other: Entity) -> bool {
+        (self.detectors.get(&other)).is_some_and(|it| it.contains_key(&detector))
     }
 }

@@ -25,19 +25,31 @@
 
 mod characters;
 mod contacts;
+mod detector;
+mod pairs;
+mod reports;
 mod sensor;
 mod slides;
+mod steps;
 mod tracking;
-mod unconfirmed;
 
 use bevy_app::prelude::*;
 use bevy_ecs::prelude::*;
 use bevy_reflect::prelude::*;
-use godot::obj::InstanceId;
-use godot_bevy_core::{BeforeExit, GodotBasePlugin, GodotNodeHandle, IntakeSet, MirrorAppExt};
+use godot::{
+    classes::{
+        AnimatableBody2D, AnimatableBody3D, CharacterBody2D, CharacterBody3D, RigidBody2D,
+        RigidBody3D,
+    },
+    obj::InstanceId,
+};
+use godot_bevy_core::{
+    BeforeExit, EndOfStep, GodotBasePlugin, GodotNodeHandle, IntakeSet, MirrorAppExt,
+};
 
 pub use characters::{CharacterBodies, CharacterError, Motion, SlideContact, Velocity};
 pub use contacts::Collisions;
+use steps::{Mover, Steps};
 
 /// What most games import.
 pub mod prelude {
@@ -56,14 +68,22 @@ impl Plugin for GodotCollisionsPlugin {
     fn build(&self, app: &mut App) {
         app.add_plugins(GodotBasePlugin)
             .init_resource::<Collisions>()
-            .init_resource::<unconfirmed::UnconfirmedStarts>()
-            .init_non_send::<tracking::Reports>()
-            .add_node_table(tracking::open_sensor)
             .configure_sets(First, CollisionSet.in_set(IntakeSet::Physics))
             .add_systems(First, tracking::deliver.in_set(CollisionSet))
             .add_systems(BeforeExit, tracking::deliver.in_set(IntakeSet::Physics))
             .configure_sets(FixedFirst, CollisionSet.in_set(IntakeSet::Physics))
             .add_systems(FixedFirst, tracking::deliver.in_set(CollisionSet));
+        if let Some(steps) = app.world().get_non_send().map(Steps::new) {
+            app.insert_non_send(steps)
+                .add_node_table(tracking::open_sensor)
+                .add_node_table(Mover::open::<AnimatableBody2D>)
+                .add_node_table(Mover::open::<AnimatableBody3D>)
+                .add_node_table(Mover::open::<CharacterBody2D>)
+                .add_node_table(Mover::open::<CharacterBody3D>)
+                .add_node_table(Mover::open::<RigidBody2D>)
+                .add_node_table(Mover::open::<RigidBody3D>)
+                .add_systems(EndOfStep, steps::before_physics);
+        }
     }
 }
 

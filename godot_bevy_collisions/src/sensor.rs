@@ -1,118 +1,105 @@
 //! Listens to one area or rigid body.
 
-use godot::{
-    classes::{Area2D, Area3D, RigidBody2D, RigidBody3D},
-    prelude::*,
+use std::{
+    cell::{Cell, RefCell},
+    rc::Rc,
 };
-use godot_bevy_core::{GodotNodeHandle, report};
 
-/// A rigid body reports no more contact points than it has room for, and by default it has none.
-const CONTACT_POINTS: i32 = 16;
+use bevy_ecs::prelude::*;
+use bevy_platform::collections::HashSet;
+use godot::prelude::*;
+use godot_bevy_core::report;
 
-#[derive(Clone, Copy)]
-pub(crate) enum Report {
-    Entered(GodotNodeHandle),
-    Exited(GodotNodeHandle),
-    /// Whatever it touched has ended, without a signal for each.
-    AllExited,
-    /// The entity has lost `DetectCollisions`, so its earlier reports no longer count.
-    Cancelled,
-}
+use crate::{
+    detector::{self, Detector, Flaw},
+    pairs::{Change, Evidence, Pairs},
+    steps::Steps,
+};
 
 /// It is disconnected when this is dropped.
 pub(crate) struct Sensor {
     node: Gd<Node>,
     connections: Vec<(&'static str, Callable)>,
+    listener: Rc<Listener>,
+}
+
+/// The part that Godot's signals reach, at any moment. It never runs the game's code.
+pub(crate) struct Listener {
+    entity: Entity,
+    steps: Rc<Steps>,
+    state: RefCell<State>,
+    /// Whether [`Steps`] has it among the unsettled.
+    is_queued: Cell<bool>,
+}
+
+struct State {
+    detector: Box<dyn Detector>,
+    pairs: Pairs,
 }
 
 impl Sensor {
-    /// Tells `note` what the node touches now, and of every change from here on.
-    pub fn attach(node: Gd<Node>, note: impl Fn(Report) + Clone + 'static) -> Self {
+    /// `None` for a node that can never report.
+    pub fn attach(node: &Gd<Node>, entity: Entity, steps: Rc<Steps>) -> Option<Self> {
+        let mut detector = detector::new(node).map_err(|it| warn(node, it)).ok()?;
+        let listed = detector.start().map_err(|it| warn(node, it));
+        let (is_area, mut pairs) = (detector.is_area(), Pairs::default());
+        pairs.ask_for_survey();
+        let listener = Rc::new(Listener {
+            entity,
+            steps,
+            state: RefCell::new(State { detector, pairs }),
+            is_queued: Cell::new(false),
+        });
+        // Godot's list keeps a node that has left the tree.
+        for other in (listed.into_iter().flatten()).filter(|&it| is_in_tree(it)) {
+            listener.enter(other, false);
+        }
+
         let mut sensor = Self {
-            node,
+            node: node.clone(),
             connections: Vec::new(),
+            listener,
         };
-        let entered = |node: Gd<Node>| note(Report::Entered(GodotNodeHandle::new(node)));
-        macro_rules! area {
-            ($area:ident) => {{
-                sensor.listen(&["body_entered", "area_entered"], Report::Entered, &note);
-                sensor.listen(&["body_exited", "area_exited"], Report::Exited, &note);
-                if !$area.is_monitoring() {
-                    sensor.warn(
-                        "its `monitoring` is off. Turn that on, and disable its shapes instead",
-                    );
-                } else if $area.is_inside_tree() {
-                    $area
-                        .get_overlapping_bodies()
-                        .iter_shared()
-                        .for_each(|it| entered(it.upcast()));
-                    $area
-                        .get_overlapping_areas()
-                        .iter_shared()
-                        .for_each(|it| entered(it.upcast()));
+        let kinds = if is_area { 2 } else { 1 };
+        sensor.listen(&["body_entered", "area_entered"][..kinds], Listener::enter);
+        sensor.listen(&["body_exited", "area_exited"][..kinds], Listener::exit);
+        sensor.connect(&["tree_exiting"], |it, _| it.part_all(true));
+        if !is_area {
+            // That is the only sign that `contact_monitor` was turned off.
+            let node = node.clone();
+            sensor.connect(&["property_list_changed"], move |it, _| {
+                if !node.get("contact_monitor").booleanize() {
+                    it.part_all(false);
                 }
-            }};
+            });
         }
-        macro_rules! body {
-            ($body:ident) => {{
-                $body.set_contact_monitor(true);
-                if $body.get_max_contacts_reported() == 0 {
-                    $body.set_max_contacts_reported(CONTACT_POINTS);
-                }
-                sensor.listen(&["body_entered"], Report::Entered, &note);
-                sensor.listen(&["body_exited"], Report::Exited, &note);
-                $body
-                    .get_colliding_bodies()
-                    .iter_shared()
-                    .for_each(|it| entered(it.upcast()));
-                // That is the only sign that `contact_monitor` was turned off.
-                let note = note.clone();
-                let check = Callable::from_fn("collision", move |_| {
-                    if !$body.is_contact_monitor_enabled() {
-                        note(Report::AllExited);
-                    }
-                });
-                sensor.connect("property_list_changed", check);
-            }};
-        }
-        match_class! { sensor.node.clone(),
-            area @ Area2D => area!(area),
-            area @ Area3D => area!(area),
-            mut body @ RigidBody2D => body!(body),
-            mut body @ RigidBody3D => body!(body),
-            _ => sensor.warn("it is neither an area nor a rigid body. Put `DetectCollisions` on an area under it"),
-        }
-        sensor
+        Some(sensor)
     }
 
-    fn listen(
-        &mut self,
-        signals: &[&'static str],
-        to_report: fn(GodotNodeHandle) -> Report,
-        note: &(impl Fn(Report) + Clone + 'static),
-    ) {
-        let note = note.clone();
-        let callable = Callable::from_fn("collision", move |arguments| {
+    pub fn begin_step(&self, is_again: bool) {
+        (self.listener).edit(|it| it.detector.begin_step(&mut it.pairs, is_again));
+    }
+
+    fn listen(&mut self, signals: &[&'static str], note: fn(&Rc<Listener>, InstanceId, bool)) {
+        self.connect(signals, move |listener, arguments| {
             // An earlier listener may have freed it.
             if let Some(other) = arguments.first().and_then(|it| it.object_id_unchecked()) {
-                note(to_report(GodotNodeHandle::from_instance_id(other)));
+                note(listener, other, listener.steps.is_physics_reporting());
             }
         });
-        for signal in signals {
-            self.connect(signal, callable.clone());
+    }
+
+    fn connect(
+        &mut self,
+        signals: &[&'static str],
+        call: impl Fn(&Rc<Listener>, &[&Variant]) + 'static,
+    ) {
+        let listener = self.listener.clone();
+        let callable = Callable::from_fn("collision", move |it| call(&listener, it));
+        for &signal in signals {
+            self.node.connect(signal, &callable);
+            self.connections.push((signal, callable.clone()));
         }
-    }
-
-    fn connect(&mut self, signal: &'static str, callable: Callable) {
-        self.node.connect(signal, &callable);
-        self.connections.push((signal, callable));
-    }
-
-    fn warn(&self, reason: &str) {
-        report::warn_in_series(reason, || {
-            let node = report::describe(&self.node);
-            format!("{node} cannot detect collisions, because {reason}")
-        });
     }
 }
 
@@ -124,4 +111,80 @@ impl Drop for Sensor {
             }
         }
     }
+}
+
+impl Listener {
+    /// Returns whether the next step has to settle it too.
+    pub fn settle(&self) -> bool {
+        let State { detector, pairs } = &mut *self.state.borrow_mut();
+        detector.end_step(pairs);
+        pairs.settle(&mut Server(&mut **detector, &self.steps), |it| {
+            self.note(it);
+        });
+        self.is_queued.set(!pairs.is_settled());
+        self.is_queued.get()
+    }
+
+    pub fn part_from(&self, departed: &HashSet<InstanceId>) {
+        (self.state.borrow_mut().pairs).part_from(departed, |it| self.note(it));
+    }
+
+    fn enter(self: &Rc<Self>, other: InstanceId, is_from_physics: bool) {
+        if !is_from_physics {
+            self.steps.note_arrival(other);
+        }
+        self.edit(|it| it.pairs.list(other, is_from_physics));
+    }
+
+    fn exit(self: &Rc<Self>, other: InstanceId, is_from_physics: bool) {
+        self.edit(|it| {
+            if let Some(ended) = it.pairs.unlist(other, is_from_physics) {
+                self.note(ended);
+            }
+        });
+    }
+
+    fn part_all(self: &Rc<Self>, keeps_list: bool) {
+        self.edit(|it| {
+            it.detector.forget_place();
+            it.pairs.part_all(keeps_list, |it| self.note(it));
+        });
+    }
+
+    #[inline]
+    fn edit(self: &Rc<Self>, edit: impl FnOnce(&mut State)) {
+        let state = &mut *self.state.borrow_mut();
+        edit(state);
+        if !state.pairs.is_settled() && !self.is_queued.replace(true) {
+            self.steps.settle_later(Rc::downgrade(self));
+        }
+    }
+
+    fn note(&self, change: Change) {
+        self.steps.reports.push(self.entity, change.into());
+    }
+}
+
+struct Server<'a>(&'a mut dyn Detector, &'a Steps);
+
+impl Evidence for Server<'_> {
+    fn confirms_start(&mut self, other: InstanceId) -> bool {
+        let Self(detector, steps) = self;
+        detector.confirms_start(other, steps.has_just_arrived(other), steps.delta())
+    }
+
+    fn confirms_end(&mut self, other: InstanceId) -> bool {
+        self.0.confirms_end(other)
+    }
+}
+
+fn is_in_tree(node: InstanceId) -> bool {
+    Gd::<Node>::try_from_instance_id(node).is_ok_and(|it| it.is_inside_tree())
+}
+
+fn warn(node: &Gd<Node>, flaw: Flaw) {
+    report::warn_in_series(flaw.to_string(), || {
+        let node = report::describe(node);
+        format!("{node} cannot detect collisions, because {flaw}")
+    });
 }

@@ -27,8 +27,8 @@ use bevy_app::{App, First, MainScheduleOrder};
 use bevy_ecs::{message::message_update_system, prelude::*, schedule::ScheduleLabel};
 use bevy_time::TimeSystems;
 
+use crate::basics::profile::FrameProfile;
 pub use access::{GodotAccess, NodeAccessError};
-pub use batch::apply_arrivals;
 pub use claims::{Claim, Claimant, Claims};
 pub use classes::{MirrorAppExt, ignore_class};
 pub use components::{AwaitsNode, Groups, Mirrored, ProtectedNodeEntity};
@@ -99,6 +99,13 @@ pub enum SceneTreeMessage {
 #[derive(ScheduleLabel, Debug, Clone, PartialEq, Eq, Hash)]
 pub struct EndOfFirst;
 
+/// The schedule at the very end of each of Godot's physics steps, paused or not. Scripts have run,
+/// the nodes that they added are mirrored, and physics runs next.
+///
+/// It runs again if a call that was deferred even later adds a node.
+#[derive(ScheduleLabel, Debug, Clone, PartialEq, Eq, Hash)]
+pub struct EndOfStep;
+
 /// The schedule before an app's last `Last`. It has `SceneTreeSet::Apply` and `Dismiss`, so that a
 /// feature can deliver between them what it would have in the next `First`.
 #[derive(ScheduleLabel, Debug, Clone, PartialEq, Eq, Hash)]
@@ -136,4 +143,9 @@ pub fn start(world: &mut World, callbacks: Callbacks) {
     let watcher = watcher::Watcher::new(world, callbacks);
     world.insert_non_send(watcher);
     batch::apply(world);
+}
+
+pub fn end_step(world: &mut World) {
+    batch::apply_arrivals(world);
+    FrameProfile::run_schedule(world, EndOfStep.intern());
 }

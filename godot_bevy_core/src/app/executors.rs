@@ -18,12 +18,21 @@ use bevy_ecs::{
     },
 };
 
+use crate::mirror::EndOfStep;
+
 /// Runs `build`, and gives Bevy's default executor only to the main schedules to which it has added
 /// two systems that are not exclusive. An executor that `build` has set stays.
 pub(super) fn choose_around(app: &mut App, build: impl FnOnce(&mut App)) {
     let main = app.world().resource::<MainScheduleOrder>();
     let fixed = app.world().resource::<FixedMainScheduleOrder>();
-    let labels = [&main.startup_labels[..], &main.labels, &fixed.labels].concat();
+    let others = [EndOfStep.intern()];
+    let labels = [
+        &main.startup_labels[..],
+        &main.labels,
+        &fixed.labels,
+        &others,
+    ]
+    .concat();
     let mut schedules = app.world_mut().resource_mut::<Schedules>();
     let labels = labels
         .into_iter()

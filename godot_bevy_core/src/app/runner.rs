@@ -214,7 +214,7 @@ impl Runner {
 fn callbacks(node: &Gd<BevyApp>) -> Callbacks {
     let (stepping, quitting) = (node.clone(), node.clone());
     Callbacks {
-        step_end: Box::new(move || runner(&stepping).interject(&stepping, mirror::apply_arrivals)),
+        step_end: Box::new(move || runner(&stepping).interject(&stepping, mirror::end_step)),
         quit: Box::new(move || runner(&quitting).exit_before_teardown(&quitting)),
     }
 }

@@ -48,6 +48,9 @@ pub fn apply_arrivals(world: &mut World) {
     let Some(Watcher(watch)) = world.get_non_send().cloned() else {
         return;
     };
+    if !watch.has_applied.get() || watch.journal.is_empty() {
+        return;
+    }
     let mut journal = watch.journal.0.borrow_mut();
     let is_new = |id: &InstanceId, it: &mut Change| {
         it.entries > 0 && !it.is_out && (!it.is_known || mirroring_entity(world, *id).is_none())

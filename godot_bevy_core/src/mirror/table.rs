@@ -179,13 +179,22 @@ impl<R: NodeRow> NodeTable<R> {
     /// Opens a row now, unless the entity has one. Nothing happens unless it has a living node, of
     /// a class that the table was added for.
     pub fn open(world: &mut World, entity: Entity, open: impl FnOnce(&Gd<R::Class>) -> R) {
+        Self::try_open(world, entity, |node| Some(open(node)));
+    }
+
+    /// As [`open`](Self::open), for a row that the node may turn out not to need.
+    pub fn try_open(
+        world: &mut World,
+        entity: Entity,
+        open: impl FnOnce(&Gd<R::Class>) -> Option<R>,
+    ) {
         let link = world.resource::<Links>().active(entity);
         if let Some(link) = link.filter(|_| !Self::contains(world, entity))
             && let plan = world.non_send::<Classes>().plan(link.class)
             && plan.tables.iter().any(|it| it.row == TypeId::of::<R>())
             && let Some(node) = find_node::<R::Class>(link.node)
+            && let Some(row) = open(&node)
         {
-            let row = open(&node);
             Self::insert(world, entity, node, row);
         }
     }

@@ -20,7 +20,7 @@ use crate::basics::engine::{children, join_deletion_queue, root, scene_tree};
 
 /// What the app does at moments that only the watcher sees.
 pub struct Callbacks {
-    /// A physics step has added nodes. Its scripts and timers have run, and its physics has not.
+    /// A physics step's scripts and timers have run, and its physics has not.
     pub step_end: Box<dyn Fn()>,
     /// Godot is quitting, and no node has left the tree for that yet.
     pub quit: Box<dyn Fn()>,
@@ -146,9 +146,7 @@ impl Watch {
 
     fn end_step(&self) {
         self.ended_step.set(self.step());
-        if self.has_applied.get() && !self.journal.is_empty() {
-            (self.callbacks.step_end)();
-        }
+        (self.callbacks.step_end)();
     }
 }
 

@@ -1,6 +1,8 @@
 mod characters;
+mod maps;
 mod pairing;
 mod setup;
+mod truth;
 
 use godot::classes::{
     Area2D, Area3D, CircleShape2D, CollisionShape2D, CollisionShape3D, RigidBody2D, RigidBody3D,
@@ -70,4 +72,10 @@ fn detector<T: Inherits<Node>>(test: &TestContext, node: Gd<T>) -> Gd<T> {
 async fn settled(test: &TestContext, trace: &Trace<String>) -> Vec<String> {
     test.frames(4).await;
     trace.take()
+}
+
+#[godot_test]
+async fn physics_runs_as_it_was_asked_to(test: TestContext) {
+    test.physics_frame().await;
+    crate::engines::assert_settings_apply(&test);
 }

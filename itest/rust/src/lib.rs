@@ -2,14 +2,15 @@
 
 mod carriers;
 mod collisions;
+mod engines;
 mod events;
 mod frame;
 mod grammar;
 mod input;
 mod inspector;
-mod jolt;
 mod lifetime;
 mod mirror;
+mod model;
 mod scenes;
 mod support;
 mod sync;

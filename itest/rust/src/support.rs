@@ -21,7 +21,7 @@ pub struct Trace<T>(Arc<Mutex<Vec<T>>>);
 
 impl<T: Send + Sync + 'static> Trace<T> {
     pub fn new() -> Self {
-        Self(Arc::default())
+        Self::default()
     }
 
     pub fn push(&self, item: T) {
@@ -54,6 +54,12 @@ impl<T: Send + Sync + 'static> Trace<T> {
     {
         let trace = self.clone();
         app.add_observer(move |event: On<T>| trace.push(event.event().clone()));
+    }
+}
+
+impl<T> Default for Trace<T> {
+    fn default() -> Self {
+        Self(Arc::default())
     }
 }
 

@@ -4,7 +4,6 @@ mod child_of;
 mod crossing;
 mod global;
 mod merging;
-mod model;
 mod parts;
 mod physics;
 
@@ -37,12 +36,12 @@ fn global_x(test: &TestContext, node: &Gd<impl Inherits<Node>>) -> f32 {
     global.translation().x
 }
 
-fn global_in_godot(node: &Gd<Node>) -> Affine3A {
+pub fn global_in_godot(node: &Gd<Node>) -> Affine3A {
     affine(&node.clone().call("get_global_transform", &[]))
 }
 
 /// From a `Transform2D` or a `Transform3D`.
-fn affine(matrix: &Variant) -> Affine3A {
+pub fn affine(matrix: &Variant) -> Affine3A {
     let [a, b, c, origin] = match matrix.try_to::<Transform2D>() {
         Ok(Transform2D { a, b, origin }) => {
             let [a, b, origin] = [a, b, origin].map(|it| it.into_bevy().extend(0.0));
@@ -54,15 +53,4 @@ fn affine(matrix: &Variant) -> Affine3A {
         }
     };
     Affine3A::from_mat3_translation(Mat3::from_cols(a, b, c), origin)
-}
-
-#[godot_test]
-async fn the_physics_engine_is_the_one_that_was_asked_for(test: TestContext) {
-    let space = test
-        .add(Node3D::new_alloc())
-        .get_world_3d()
-        .unwrap()
-        .get_direct_space_state();
-    let is_jolt = space.unwrap().get_class().contains("Jolt");
-    assert_eq!(is_jolt, std::env::var(crate::jolt::FEATURES).is_ok());
 }

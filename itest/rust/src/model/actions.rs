@@ -2,10 +2,17 @@
 
 use bevy::ecs::system::RunSystemOnce;
 
-use super::{game::*, script::*, *};
+use super::{
+    game::*,
+    overlaps::{count, shapes},
+    script::*,
+    *,
+};
 
 impl Game {
     pub fn act_as_script(&mut self, target: usize, action: Action) {
+        let action = self.pairs[target].resolve(action);
+        self.change_body(target, action);
         let pair = &self.pairs[target];
         let Some(real) = pair.node().filter(|_| pair.is_alive() && !pair.is_pinned()) else {
             return;
@@ -33,6 +40,8 @@ impl Game {
         phase: Phase,
         world: &mut World,
     ) {
+        let action = self.pairs[target].resolve(action);
+        self.change_body(target, action);
         let pair = &self.pairs[target];
         if !pair.is_alive() {
             return;
@@ -52,6 +61,18 @@ impl Game {
                 self.write_others(target, world);
                 self.pairs[target].slide(entity, velocity, self.delta, world);
             }
+            (Action::ToggleDetection, Original::Node(node), Some(entity))
+                if pair.kind.can_detect() =>
+            {
+                count(node, "switches");
+                if node.has_meta("detects") {
+                    node.clone().remove_meta("detects");
+                    world.entity_mut(entity).remove::<DetectCollisions>();
+                } else {
+                    node.clone().set_meta("detects", &true.to_variant());
+                    world.entity_mut(entity).insert(DetectCollisions);
+                }
+            }
             (Action::Clone, _, Some(entity)) => self.clone_scene(target, entity, world),
             (Action::Despawn, _, Some(entity)) if !self.has_requests() => {
                 world.despawn(entity);
@@ -63,6 +84,44 @@ impl Game {
             }
             (_, _, Some(entity)) => {
                 self.pairs[target].edit_entity(action, world.entity_mut(entity));
+            }
+            _ => {}
+        }
+    }
+
+    /// What scripts and systems do alike to an area or a body.
+    fn change_body(&mut self, target: usize, action: Action) {
+        let pair = &self.pairs[target];
+        let Some(mut body) = pair
+            .node()
+            .filter(|it| it.has_meta("number") && pair.is_alive())
+        else {
+            return;
+        };
+        let is_simulated = matches!(pair.kind, Kind::Rigid | Kind::Resting);
+        match action {
+            Action::ToggleShape(number) => {
+                let shapes = shapes(&body);
+                let mut shape = shapes[number % shapes.len()].clone();
+                let is_disabled = !shape.get("disabled").to::<bool>();
+                shape.set("disabled", &is_disabled.to_variant());
+                count(&body, "shape_edits");
+            }
+            Action::Sleep if pair.kind == Kind::Resting => body.set("sleeping", &true.to_variant()),
+            Action::Pool | Action::Reparent { .. }
+                if is_simulated && !pair.unsynced.bevy_edit && !self.has_requests() =>
+            {
+                let level = &self.pairs[usize::from(pair.is_3d)];
+                let parents = [level.node().unwrap(), level.twin.clone()];
+                for (node, parent) in [body, pair.twin.clone()].into_iter().zip(parents) {
+                    if node.is_inside_tree() {
+                        detach(&node);
+                    }
+                    if matches!(action, Action::Reparent { .. }) {
+                        under(&parent, node);
+                    }
+                }
+                self.pairs[target].lead = Vec3::ZERO;
             }
             _ => {}
         }
@@ -189,6 +248,16 @@ impl Game {
 }
 
 impl Pair {
+    fn resolve(&self, action: Action) -> Action {
+        match action {
+            Action::Return => Action::Reparent {
+                parent: self.is_3d.into(),
+                keeps_place: false,
+            },
+            _ => action,
+        }
+    }
+
     fn edit_entity(&mut self, action: Action, mut entity: EntityWorldMut) {
         let (mut twin, is_written) = (self.twin.clone(), self.mode != TransformSync::FromGodot);
         match action {
@@ -320,10 +389,4 @@ impl Pair {
 
 fn angle(turn: i8) -> f32 {
     f32::from(turn) * 0.3
-}
-
-fn vec3_of(node: &Gd<Node>, property: &str) -> Vec3 {
-    let value = node.get(property);
-    (value.try_to::<Vector3>().map(IntoBevy::into_bevy))
-        .unwrap_or_else(|_| value.to::<Vector2>().into_bevy().extend(0.0))
 }

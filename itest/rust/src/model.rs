@@ -1,35 +1,54 @@
 //! Plays small random games twice: through Bevy, and straight on the nodes of an excluded twin.
+//! Places must agree, and collisions must be those that the twin's geometry gives.
 
 mod actions;
 mod game;
+mod overlaps;
 mod script;
 
 use std::{cell::RefCell, rc::Rc};
 
-use bevy::ecs::schedule::ScheduleLabel;
-use godot_bevy::transform::write_transforms;
+use bevy::{ecs::schedule::ScheduleLabel, math::Affine3A};
+use godot_bevy::{EndOfStep, transform::write_transforms};
+use proptest::strategy::Strategy;
 
-use super::*;
+use crate::{
+    support::*,
+    transforms::{affine, global_in_godot},
+};
 use game::Game;
-use script::{Phase, Script};
+use script::{Frame, Phase, Script};
 
 type Shared = Rc<RefCell<Game>>;
 
 #[godot_test(timeout = 3600)]
 async fn a_game_agrees_with_its_twin(test: TestContext) {
-    check_model(script::script(), async |script| {
-        let outcome = play(&test, script).await;
+    play_many(&test, script::script()).await;
+}
+
+#[godot_test(timeout = 3600)]
+async fn a_game_of_collisions_agrees_with_its_twin(test: TestContext) {
+    let starts = play_many(&test, script::collision_script()).await;
+    assert!(starts > 500, "only {starts} collisions had to start");
+}
+
+/// Returns how many starts of collisions were demanded.
+async fn play_many(test: &TestContext, scripts: impl Strategy<Value = Script>) -> usize {
+    let mut starts = 0;
+    check_model(scripts, async |script| {
+        let outcome = play(test, script).await;
         test.tree().set_pause(false);
         BevyApp::restart(&test.app()).unwrap();
         test.root().get_children().iter_shared().for_each(Gd::free);
-        outcome
+        outcome.map(|it| starts += it)
     })
     .await;
+    starts
 }
 
-async fn play(test: &TestContext, script: &Script) -> Result<(), String> {
+async fn play(test: &TestContext, script: &Script) -> Result<usize, String> {
     let game = Rc::new(RefCell::new(Game::new(test, &script.nodes)));
-    start(test, |app| build(app, script, game.clone()));
+    test.start(|app| build(app, script, game.clone()));
     add_driver(test, &game);
     test.frame_with_steps(1).await;
     for (number, frame) in script.frames.iter().enumerate() {
@@ -40,11 +59,23 @@ async fn play(test: &TestContext, script: &Script) -> Result<(), String> {
         outcome.map_err(|fault| format!("frame {number}: {fault}"))?;
     }
     // The last edits of scripts are checked in the next `First`.
+    test.tree().set_pause(false);
+    game.borrow_mut().begin_frame(&Frame::default());
     test.frame_with_steps(1).await;
-    test.world(|world| game.borrow_mut().end_frame(world))
+    test.world(|world| game.borrow_mut().end_frame(world))?;
+
+    test.root().get_children().iter_shared().for_each(Gd::free);
+    test.frame_with_steps(0).await;
+    let Game {
+        pairs, overlaps, ..
+    } = &mut *game.borrow_mut();
+    test.world(|world| overlaps.check_all_ended(pairs, world))?;
+    Ok(overlaps.demanded)
 }
 
 fn build(app: &mut App, script: &Script, game: Shared) {
+    app.add_plugins(GodotDefaultPlugins);
+    game.borrow().overlaps.listen(app);
     if script.has_child_of {
         app.add_plugins(MirrorChildOfPlugin);
     }
@@ -62,6 +93,10 @@ fn build(app: &mut App, script: &Script, game: Shared) {
             if node.has_meta("mode") {
                 entity.insert(game::MODES[node.get_meta("mode").to::<u8>() as usize]);
             }
+        })
+        .add_systems(EndOfStep, |world: &mut World| {
+            let game = world.non_send::<Shared>().clone();
+            game.borrow_mut().before_physics(world);
         })
         .add_systems(First, act(Phase::First).after(SceneTreeSet::Apply))
         .add_systems(

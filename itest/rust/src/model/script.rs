@@ -1,5 +1,7 @@
 //! What a game is made of.
 
+use std::ops::Range;
+
 use proptest::{prelude::*, sample::select};
 
 #[derive(Debug, Clone)]
@@ -18,6 +20,9 @@ pub struct NodeSpec {
     pub mode: u8,
     pub parent: usize,
     pub pose: Pose,
+    /// Where the shapes of an area or a body are.
+    pub shapes: Vec<[i8; 3]>,
+    pub detects: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -25,15 +30,27 @@ pub enum Kind {
     Spatial,
     /// A plain `Node` in 3D, and a `Control` in 2D.
     Other,
+    Area,
     Static,
     Character,
     Rigid,
+    /// A rigid body that has no velocity.
+    Resting,
     Frozen,
     Animatable,
     Scene,
 }
 
-#[derive(Debug, Clone)]
+impl Kind {
+    pub fn can_detect(self) -> bool {
+        matches!(
+            self,
+            Self::Area | Self::Rigid | Self::Resting | Self::Frozen
+        )
+    }
+}
+
+#[derive(Debug, Clone, Default)]
 pub struct Frame {
     pub steps: u32,
     pub is_paused: bool,
@@ -75,6 +92,8 @@ pub enum Action {
         keeps_place: bool,
     },
     Pool,
+    /// Adds the node to its level again, from the pool or not.
+    Return,
     ToggleTopLevel,
     Spawn {
         pose: Pose,
@@ -85,6 +104,9 @@ pub enum Action {
     Despawn,
     /// Gives the entity a child that has no node.
     Carry(Pose),
+    ToggleDetection,
+    ToggleShape(usize),
+    Sleep,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -101,37 +123,79 @@ pub fn script() -> impl Strategy<Value = Script> {
     let kinds = vec![
         Spatial, Spatial, Spatial, Other, Static, Character, Rigid, Frozen, Animatable,
     ];
+    scripts(kinds, 1..6, 1..9, action().boxed())
+}
+
+/// More and longer, with bodies that often leave the tree and come back.
+pub fn collision_script() -> impl Strategy<Value = Script> {
+    use Kind::*;
+    let kinds = vec![
+        Area, Area, Area, Static, Static, Character, Rigid, Resting, Frozen, Animatable,
+    ];
+    let action = prop_oneof![
+        12 => action(),
+        2 => Just(Action::Pool),
+        3 => Just(Action::Return),
+        1 => Just(Action::ToggleDetection),
+        1 => (0..3_usize).prop_map(Action::ToggleShape),
+        1 => Just(Action::Sleep),
+    ];
+    scripts(kinds, 3..8, 3..12, action.boxed()).prop_map(|mut script| {
+        // Most stand close together in their level, and some under the first two of them.
+        for node in &mut script.nodes {
+            node.pose.position = node.pose.position.map(|it| it / 2);
+            node.parent = match node.parent {
+                2 | 3 => node.parent,
+                _ => node.is_3d.into(),
+            };
+        }
+        script
+    })
+}
+
+fn scripts(
+    kinds: Vec<Kind>,
+    nodes: Range<usize>,
+    frames: Range<usize>,
+    action: BoxedStrategy<Action>,
+) -> impl Strategy<Value = Script> {
     let node = (
         select(kinds),
         prop::bool::weighted(0.1),
         select(vec![0, 0, 0, 1, 2]),
         0..8_usize,
         pose(),
+        prop::collection::vec(vector(), 1..4),
+        prop::bool::weighted(0.8),
     );
     let parts = (
         any::<[bool; 3]>(),
-        prop::collection::vec(node, 1..6),
-        prop::collection::vec(frame(), 1..9),
+        prop::collection::vec(node, nodes),
+        prop::collection::vec(frame(action), frames),
     );
     parts.prop_map(
         |([has_child_of, has_bevy_plugin, is_3d], nodes, frames)| Script {
             has_child_of,
             has_bevy_plugin,
             nodes: (nodes.into_iter())
-                .map(|(kind, is_stranger, mode, parent, pose)| NodeSpec {
-                    kind,
-                    is_3d: is_3d != is_stranger,
-                    mode,
-                    parent,
-                    pose,
-                })
+                .map(
+                    |(kind, is_stranger, mode, parent, pose, shapes, detects)| NodeSpec {
+                        kind,
+                        is_3d: is_3d != is_stranger,
+                        mode,
+                        parent,
+                        pose,
+                        shapes,
+                        detects,
+                    },
+                )
                 .collect(),
             frames,
         },
     )
 }
 
-fn frame() -> impl Strategy<Value = Frame> {
+fn frame(action: BoxedStrategy<Action>) -> impl Strategy<Value = Frame> {
     use Phase::*;
     let phases = vec![
         Update,
@@ -147,7 +211,7 @@ fn frame() -> impl Strategy<Value = Frame> {
         PhysicsProcess,
         Process,
     ];
-    let actions = prop::collection::vec((select(phases), 0..12_usize, action()), 0..10);
+    let actions = prop::collection::vec((select(phases), 0..12_usize, action), 0..10);
     (0..4_u32, prop::bool::weighted(0.2), actions).prop_map(|(steps, is_paused, actions)| Frame {
         steps,
         is_paused,

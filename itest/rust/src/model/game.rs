@@ -2,7 +2,11 @@
 
 use godot::classes::{ClassDb, Control};
 
-use super::{script::*, *};
+use super::{
+    overlaps::{self, Overlaps},
+    script::*,
+    *,
+};
 
 pub const MODES: [TransformSync; 3] = [
     TransformSync::TwoWay,
@@ -18,6 +22,7 @@ pub struct Game {
     /// Entities without a node, with the pair that they are a child of.
     pub carried: Vec<(Entity, usize)>,
     pub delta: f32,
+    pub overlaps: Overlaps,
     actions: Vec<(Phase, usize, Action)>,
     is_paused: bool,
     /// Whether anything may have been done to a node since Bevy last read them all.
@@ -67,6 +72,8 @@ impl Game {
                 turn: 2,
                 scale: 1.0,
             },
+            shapes: Vec::new(),
+            detects: false,
         };
         let mut pairs: Vec<Pair> = Vec::new();
         for spec in [level(false), level(true)].iter().chain(nodes) {
@@ -78,6 +85,7 @@ impl Game {
             let [real, twin] =
                 parent.map_or(roots.clone(), |it| [it.node().unwrap(), it.twin.clone()]);
             let mut body = pair.node().unwrap();
+            overlaps::add_shapes(&mut body, spec, pairs.len());
             if spec.kind == Kind::Rigid {
                 let velocity = global_in_godot(&real).transform_vector3(VELOCITY);
                 body.set("linear_velocity", &pair.vector(velocity));
@@ -90,6 +98,7 @@ impl Game {
             pairs,
             carried: Vec::new(),
             delta: 0.0,
+            overlaps: Overlaps::default(),
             actions: Vec::new(),
             is_paused: false,
             has_script_acted: false,
@@ -119,7 +128,13 @@ impl Game {
     pub fn end_step(&mut self, delta: f32) {
         self.run_scripts(Phase::PhysicsProcess);
         for pair in self.pairs.iter_mut().filter(|_| !self.is_paused) {
-            pair.lead = VELOCITY * delta;
+            pair.lead = VELOCITY * delta * f32::from(pair.is_in_tree());
+        }
+    }
+
+    pub fn before_physics(&mut self, world: &World) {
+        if !self.is_paused {
+            self.overlaps.look(&self.pairs, world);
         }
     }
 
@@ -127,6 +142,9 @@ impl Game {
         for (target, action) in self.due(phase) {
             self.has_script_acted = true;
             self.act_as_script(target, action);
+            if phase != Phase::PhysicsProcess || self.is_paused {
+                self.overlaps.note_moves(&self.pairs);
+            }
         }
     }
 
@@ -150,8 +168,14 @@ impl Game {
                 .compare(world)
                 .map_err(|it| format!("in {phase:?}, {it}"));
         }
+        if phase == Phase::FixedUpdate && self.fault.is_ok() {
+            self.fault = self.overlaps.check(&self.pairs, world);
+        }
         for (target, action) in self.due(phase) {
             self.act_as_system(target, action, phase, world);
+            if !Engine::singleton().is_in_physics_frame() || self.is_paused {
+                self.overlaps.note_moves(&self.pairs);
+            }
         }
     }
 
@@ -228,9 +252,10 @@ impl Pair {
                 Kind::Other if spec.is_3d => return Node::new_alloc(),
                 Kind::Other => return Control::new_alloc().upcast(),
                 Kind::Spatial | Kind::Scene => "Node",
+                Kind::Area => "Area",
                 Kind::Static => "StaticBody",
                 Kind::Character => "CharacterBody",
-                Kind::Rigid | Kind::Frozen => "RigidBody",
+                Kind::Rigid | Kind::Resting | Kind::Frozen => "RigidBody",
                 Kind::Animatable => "AnimatableBody",
             };
             let class = format!("{class}{}", if spec.is_3d { "3D" } else { "2D" });
@@ -243,7 +268,7 @@ impl Pair {
             Kind::Spatial
         });
         // Physics moves a rigid body, so it has to be read.
-        let mode = if spec.kind == Kind::Rigid {
+        let mode = if matches!(spec.kind, Kind::Rigid | Kind::Resting) {
             0
         } else {
             spec.mode
@@ -279,11 +304,24 @@ impl Pair {
         }
     }
 
+    pub fn id(&self) -> Option<InstanceId> {
+        match &self.real {
+            Original::Node(node) => Some(node.instance_id_unchecked()),
+            Original::Requested(_) => None,
+        }
+    }
+
+    pub fn is_in_tree(&self) -> bool {
+        self.node().is_some_and(|it| it.is_inside_tree())
+    }
+
     pub fn entity(&self, world: &World) -> Option<Entity> {
         let node = self.node().filter(|it| it.is_inside_tree())?;
         let entity = world
             .resource::<NodeEntityIndex>()
             .get(node.instance_id())?;
+        // One that is leaving has lost its node, even if that has come back.
+        world.get::<Mirrored>(entity)?;
         world.get::<Transform>(entity).map(|_| entity)
     }
 
@@ -296,7 +334,10 @@ impl Pair {
 
     /// Godot itself delays or drops what a script or a parent does to these, so only Bevy moves them.
     pub fn is_pinned(&self) -> bool {
-        matches!(self.kind, Kind::Rigid | Kind::Frozen | Kind::Animatable)
+        matches!(
+            self.kind,
+            Kind::Rigid | Kind::Resting | Kind::Frozen | Kind::Animatable
+        )
     }
 
     pub fn has_transform(&self) -> bool {
@@ -316,4 +357,10 @@ fn ensure_close(what: &str, found: Affine3A, expected: Affine3A) -> Result<(), S
         true => Ok(()),
         false => Err(format!("{what} is {found}, but the twin has {expected}")),
     }
+}
+
+pub fn vec3_of(node: &Gd<Node>, property: &str) -> Vec3 {
+    let value = node.get(property);
+    (value.try_to::<Vector3>().map(IntoBevy::into_bevy))
+        .unwrap_or_else(|_| value.to::<Vector2>().into_bevy().extend(0.0))
 }

@@ -1,0 +1,109 @@
+//! Asks the physics space what a node's shapes overlap. This file is compiled for 2D and for 3D.
+
+use godot::prelude::*;
+
+use super::{
+    Body, CollisionObject, Matrix, Query, Server, SpaceState, Vector, determinant,
+    is_godot_physics, server, turn,
+};
+
+/// One shape of a node may overlap this many others.
+const MOST_HITS: i32 = 1 << 16;
+
+pub(super) struct Hit {
+    pub node: InstanceId,
+    pub rid: Rid,
+}
+
+pub(super) struct Survey<'a> {
+    pub node: &'a CollisionObject,
+    pub space: Rid,
+    pub mask: u32,
+    pub margin: real,
+    pub has_areas: bool,
+}
+
+impl Survey<'_> {
+    /// What the node would overlap at `place`, once for each pair of shapes.
+    pub fn at(&self, place: Matrix) -> Vec<Hit> {
+        let mut hits = Vec::new();
+        let is_possible = self.space.is_valid() && self.mask != 0 && is_usable(place);
+        let Some(mut state) = is_possible.then(|| self.current_state()).flatten() else {
+            return hits;
+        };
+        let (node, mut query) = (self.node, Query::new_gd());
+        query.set_collision_mask(self.mask);
+        query.set_margin(self.margin);
+        query.set_collide_with_areas(self.has_areas);
+        query.set_exclude(&array![node.get_rid()]);
+        let owners = node.get_shape_owners();
+        let owners = owners.as_slice().iter().map(|it| it.cast_unsigned());
+        for owner in owners.filter(|&it| !node.is_shape_owner_disabled(it)) {
+            query.set_transform(place * node.shape_owner_get_transform(owner));
+            let shapes = 0..node.shape_owner_get_shape_count(owner);
+            for shape in shapes.filter_map(|it| node.shape_owner_get_shape(owner, it)) {
+                query.set_shape(&shape);
+                let mut room = 16;
+                let found = loop {
+                    let found = state.intersect_shape_ex(&query).max_results(room).done();
+                    if found.len() < room as usize || room == MOST_HITS {
+                        break found;
+                    }
+                    room *= 16;
+                };
+                // Godot's signals pass over what no node owns, too.
+                hits.extend(found.iter_shared().filter_map(|hit| {
+                    let node = hit.at("collider").try_to::<Gd<Node>>().ok()?;
+                    Some(Hit {
+                        node: node.instance_id_unchecked(),
+                        rid: hit.at("rid").to(),
+                    })
+                }));
+            }
+        }
+        hits
+    }
+
+    fn current_state(&self) -> Option<Gd<SpaceState>> {
+        let mut physics = Server::singleton();
+        if is_godot_physics() {
+            // Shapes that were added since the last step are not found until something is freed.
+            let spare = physics.capsule_shape_create();
+            physics.free_rid(spare);
+        }
+        // On its own thread, physics takes in the changes of this step only before a getter.
+        physics.space_is_active(self.space);
+        physics.space_get_direct_state(self.space)
+    }
+
+    pub fn finds(&self, other: InstanceId, place: Matrix) -> bool {
+        self.at(place).iter().any(|it| it.node == other)
+    }
+}
+
+/// What the last physics step has done to `other`, if that is a kinematic body that has moved.
+/// A survey then finds it at its new place.
+pub(super) fn kinematic_motion(other: InstanceId, delta: real) -> Option<Matrix> {
+    let body = Gd::<Body>::try_from_instance_id(other).ok()?.get_rid();
+    let mut physics = Server::singleton();
+    let is_kinematic = physics.body_get_mode(body) == server::BodyMode::KINEMATIC;
+    let state = is_kinematic.then(|| physics.body_get_direct_state(body))??;
+    let (step, turn) = (state.get_linear_velocity() * delta, turn(&state, delta));
+    if step == Vector::ZERO && turn == Matrix::IDENTITY {
+        return None;
+    }
+    let mut pivot = state.get_transform().origin;
+    if is_godot_physics() {
+        // Queries go by its bounds from before it turned, until something about it is set.
+        let mask = physics.body_get_collision_mask(body);
+        physics.body_set_collision_mask(body, mask);
+    } else {
+        pivot += state.get_center_of_mass();
+    }
+    Some(turn.translated(pivot) * Matrix::IDENTITY.translated(step - pivot))
+}
+
+/// Games scale a hitbox to zero to switch it off, and a query would log an error for that.
+fn is_usable(place: Matrix) -> bool {
+    place.is_finite() && determinant(place) != 0.0
+}

@@ -1,0 +1,183 @@
+//! Follows Godot's physics steps, which go on even while Bevy's fixed schedules do not.
+//!
+//! A step begins with the report of the last one: Godot emits the detectors' signals, and then
+//! `physics_frame`. Physics runs at its very end.
+
+use std::{
+    cell::{Cell, RefCell},
+    mem::take,
+    rc::{Rc, Weak},
+};
+
+use bevy_ecs::{prelude::*, world::DeferredWorld};
+use bevy_platform::collections::HashSet;
+use godot::{classes::Engine, prelude::*};
+use godot_bevy_core::{GodotHost, NewEntity, NodeRow, NodeTable, announce_moves};
+
+use crate::{
+    reports::Reports,
+    sensor::{Listener, Sensor},
+};
+
+/// What all sensors share. The world has it as an `Rc<Steps>`, unless there is no engine.
+pub(crate) struct Steps {
+    pub reports: Reports,
+    engine: Gd<Engine>,
+    tree: Gd<SceneTree>,
+    on_physics_frame: Callable,
+    on_node_removed: Callable,
+    /// The numbers of the last step whose report has ended, and of the last that had a signal.
+    reported: Cell<u64>,
+    signalled: Cell<u64>,
+    /// The number and the delta of the last step in which physics has run.
+    simulated: Cell<(u64, real)>,
+    unsettled: RefCell<Vec<Weak<Listener>>>,
+    /// Nodes that have left the tree while a listener was unsettled.
+    departed: RefCell<HashSet<InstanceId>>,
+    hears_departures: Cell<bool>,
+    /// Bodies that have entered the tree since physics ran, and those that had just before it did.
+    arriving: RefCell<HashSet<InstanceId>>,
+    arrived: RefCell<HashSet<InstanceId>>,
+}
+
+impl Steps {
+    pub fn new(host: &GodotHost) -> Rc<Self> {
+        let (engine, mut tree) = (Engine::singleton(), host.tree());
+        let steps = Rc::new_cyclic(|steps: &Weak<Self>| {
+            let callable = |call: fn(&Self, &[&Variant])| {
+                let steps = steps.clone();
+                Callable::from_fn("collisions", move |arguments| {
+                    steps.upgrade().inspect(|it| call(it, arguments));
+                })
+            };
+            Self {
+                reports: Reports::default(),
+                tree: tree.clone(),
+                on_physics_frame: callable(|it, _| it.settle()),
+                on_node_removed: callable(|it, node| {
+                    it.departed
+                        .borrow_mut()
+                        .extend(node[0].object_id_unchecked());
+                }),
+                departed: RefCell::default(),
+                hears_departures: Cell::new(false),
+                reported: Cell::new(engine.get_physics_frames()),
+                engine,
+                signalled: Cell::default(),
+                simulated: Cell::default(),
+                unsettled: RefCell::default(),
+                arriving: RefCell::default(),
+                arrived: RefCell::default(),
+            }
+        });
+        tree.connect("physics_frame", &steps.on_physics_frame);
+        steps
+    }
+
+    /// For a signal that is being emitted. If not physics, a change of the tree has caused it.
+    pub fn is_physics_reporting(&self) -> bool {
+        let step = self.engine.get_physics_frames();
+        self.signalled.set(step);
+        step != self.reported.get()
+    }
+
+    pub fn settle_later(&self, listener: Weak<Listener>) {
+        self.unsettled.borrow_mut().push(listener);
+    }
+
+    pub fn note_arrival(&self, body: InstanceId) {
+        self.arriving.borrow_mut().insert(body);
+    }
+
+    pub fn has_just_arrived(&self, body: InstanceId) -> bool {
+        self.arrived.borrow().contains(&body)
+    }
+
+    pub fn delta(&self) -> real {
+        self.simulated.get().1
+    }
+
+    pub fn apply_departures(&self) {
+        let departed = self.departed.take();
+        if !departed.is_empty() {
+            let mut unsettled = self.unsettled.borrow_mut();
+            unsettled.retain(|it| it.upgrade().inspect(|it| it.part_from(&departed)).is_some());
+        }
+    }
+
+    /// The signal costs every node that leaves the tree, so it is connected only while it matters.
+    fn hear_departures(&self, is_wanted: bool) {
+        if self.hears_departures.replace(is_wanted) != is_wanted {
+            let mut tree = self.tree.clone();
+            match is_wanted {
+                true => _ = tree.connect("node_removed", &self.on_node_removed),
+                false => tree.disconnect("node_removed", &self.on_node_removed),
+            }
+        }
+    }
+
+    fn settle(&self) {
+        let step = self.engine.get_physics_frames();
+        self.reported.set(step);
+        self.reports.limit();
+        self.apply_departures();
+        // A handler of the report may have paused the game.
+        if !self.tree.is_paused() || self.signalled.get() == step {
+            let mut unsettled = self.unsettled.borrow_mut();
+            unsettled.retain(|it| it.upgrade().is_some_and(|it| it.settle()));
+            self.hear_departures(!unsettled.is_empty());
+        }
+    }
+}
+
+impl Drop for Steps {
+    fn drop(&mut self) {
+        if self.tree.is_instance_valid() {
+            self.hear_departures(false);
+            self.tree
+                .disconnect("physics_frame", &self.on_physics_frame);
+        }
+    }
+}
+
+/// Runs when the step's scripts have, so that the sensors see what physics is about to.
+pub(crate) fn before_physics(world: &mut World) {
+    let steps = world.non_send::<Rc<Steps>>().clone();
+    announce_moves(world);
+    steps.apply_departures();
+    if steps.tree.is_paused() {
+        return (steps.arriving.borrow_mut()).retain(|it| it.lookup_validity());
+    }
+    let step = steps.engine.get_physics_frames();
+    let delta = (world.non_send::<GodotHost>().node()).get_physics_process_delta_time();
+    let is_again = steps.simulated.replace((step, delta as real)).0 == step;
+    let arriving = take(&mut *steps.arriving.borrow_mut());
+    match is_again {
+        true => steps.arrived.borrow_mut().extend(arriving),
+        false => _ = steps.arrived.replace(arriving),
+    }
+    for (_, sensor, _) in world.non_send_mut::<NodeTable<Sensor>>().iter_mut() {
+        sensor.begin_step(is_again);
+    }
+    steps.hear_departures(!steps.unsettled.borrow().is_empty());
+}
+
+/// The row of a body that can be kinematic. When such a body enters the tree, physics has it at its
+/// old place, or at the origin, for one more step.
+pub(crate) struct Mover(InstanceId);
+
+impl Mover {
+    pub fn open<C: Inherits<Node>>(node: &Gd<C>, entity: &mut NewEntity) -> Option<Self> {
+        let id = node.instance_id_unchecked();
+        entity.world().non_send::<Rc<Steps>>().note_arrival(id);
+        Some(Self(id))
+    }
+}
+
+impl NodeRow for Mover {
+    type Class = Node;
+
+    fn enter(&mut self, _: &mut Node, _: Entity, world: &mut DeferredWorld) {
+        world.non_send::<Rc<Steps>>().note_arrival(self.0);
+    }
+}
