@@ -16,6 +16,8 @@ pub(crate) enum Flaw {
     NotMonitoring,
     #[error("it is neither an area nor a rigid body. Put `DetectCollisions` on an area under it")]
     WrongClass,
+    #[error("it is excluded from the mirror. Move it out of the subtree that has `_bevy_exclude`")]
+    Excluded,
 }
 
 pub(crate) trait Detector {

@@ -52,7 +52,7 @@ impl Sensor {
         });
         // Godot's list keeps a node that has left the tree.
         for other in (listed.into_iter().flatten()).filter(|&it| is_in_tree(it)) {
-            listener.enter(other, false);
+            listener.edit(|it| it.pairs.list(other, false));
         }
 
         let mut sensor = Self {
@@ -182,7 +182,7 @@ fn is_in_tree(node: InstanceId) -> bool {
     Gd::<Node>::try_from_instance_id(node).is_ok_and(|it| it.is_inside_tree())
 }
 
-fn warn(node: &Gd<Node>, flaw: Flaw) {
+pub(crate) fn warn(node: &Gd<Node>, flaw: Flaw) {
     report::warn_in_series(flaw.to_string(), || {
         let node = report::describe(node);
         format!("{node} cannot detect collisions, because {flaw}")

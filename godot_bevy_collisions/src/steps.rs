@@ -146,6 +146,7 @@ pub(crate) fn before_physics(world: &mut World) {
     announce_moves(world);
     steps.apply_departures();
     if steps.tree.is_paused() {
+        (steps.unsettled.borrow_mut()).retain(|it| it.strong_count() > 0);
         return (steps.arriving.borrow_mut()).retain(|it| it.lookup_validity());
     }
     let step = steps.engine.get_physics_frames();

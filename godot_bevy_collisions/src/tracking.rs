@@ -1,16 +1,20 @@
 //! Gives each entity that detects collisions a sensor, and turns its reports into paired events.
 
-use std::rc::Rc;
+use std::{iter::successors, rc::Rc};
 
 use bevy_ecs::{lifecycle::HookContext, prelude::*, world::DeferredWorld};
 use godot::prelude::*;
 use godot_bevy_core::{
-    EventView, FrameProfile, GodotHost, GodotNodeHandle, Mirrored, NewEntity, NodeEntityIndex,
-    NodeRow, NodeTable, Timeline, report,
+    EXCLUDE_META, EventView, FrameProfile, GodotHost, GodotNodeHandle, Mirrored, NewEntity,
+    NodeEntityIndex, NodeRow, NodeTable, Timeline, report,
 };
 
 use crate::{
-    CollisionStarted, Collisions, DetectCollisions, pairs::Change, reports::Report, sensor::Sensor,
+    CollisionStarted, Collisions, DetectCollisions,
+    detector::Flaw,
+    pairs::Change,
+    reports::Report,
+    sensor::{Sensor, warn},
     steps::Steps,
 };
 
@@ -56,9 +60,17 @@ pub(crate) fn on_remove(mut world: DeferredWorld, HookContext { entity, .. }: Ho
 }
 
 fn attach_if_detecting(world: &mut World, entity: Entity) {
-    if world.get::<DetectCollisions>(entity).is_some() && world.get::<Mirrored>(entity).is_some() {
+    if world.get::<DetectCollisions>(entity).is_none() {
+        return;
+    }
+    if world.get::<Mirrored>(entity).is_some() {
         let steps = world.non_send::<Rc<Steps>>().clone();
         NodeTable::<Sensor>::try_open(world, entity, |node| Sensor::attach(node, entity, steps));
+    } else if let Some(handle) = world.get::<GodotNodeHandle>(entity)
+        && let Ok(node) = Gd::<Node>::try_from_instance_id(handle.instance_id())
+        && successors(Some(node.clone()), |it| it.get_parent()).any(|it| it.has_meta(EXCLUDE_META))
+    {
+        warn(&node, Flaw::Excluded);
     }
 }
 

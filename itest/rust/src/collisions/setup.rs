@@ -69,3 +69,14 @@ async fn the_missing_plugin_is_named(test: TestContext) {
     detector(&test, disc::<Area2D>("sensor", 0.0));
     test.expect_log(&["ERROR", "GodotCollisionsPlugin"]);
 }
+
+#[godot_test]
+async fn an_excluded_detector_is_named(test: TestContext) {
+    start(&test, |_| {});
+    let area = under(
+        &test.add(excluded(node("Shelf"))),
+        disc::<Area2D>("zone", 0.0),
+    );
+    test.world(|world| _ = world.spawn((GodotNodeHandle::new(&area), DetectCollisions)));
+    test.expect_log(&["WARNING", "/Shelf/zone", "excluded"]);
+}
