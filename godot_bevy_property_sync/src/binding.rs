@@ -2,6 +2,7 @@
 
 mod property;
 mod registry;
+mod types;
 
 use std::any::type_name;
 
@@ -104,6 +105,6 @@ fn bind<C: Component, V: ToGodot>(
             source_name: type_name::<C>(),
             value: Box::new(move |source| Some(value(source.get()?).to_variant())),
         };
-        world.non_send_mut::<Bindings>().requests.push(request);
+        registry::request(world, request);
     });
 }

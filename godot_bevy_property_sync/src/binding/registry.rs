@@ -36,7 +36,8 @@ pub(super) struct Request {
 /// The requests for bindings, and which entities' nodes are bound to each source.
 #[derive(Default)]
 pub(crate) struct Bindings {
-    pub(super) requests: Vec<Request>,
+    /// The latest for each property of each entity.
+    requests: IndexMap<(Entity, String), Request, FixedHasher>,
     watches: IndexMap<ComponentId, Watch, FixedHasher>,
     removed_sources: Vec<(ComponentId, Entity)>,
 }
@@ -60,9 +61,19 @@ struct Binding {
     written: Option<Tick>,
 }
 
+/// Replaces the property's binding or request, even if this one has to wait.
+pub(super) fn request(world: &mut World, request: Request) {
+    NodeTable::<BoundProperties>::scope(&mut world.into(), |table, world| {
+        if let Some(row) = table.row_mut(request.target) {
+            row.end_all(world, |it| it.request.property == request.property);
+        }
+    });
+    let key = (request.target, request.property.clone());
+    (world.non_send_mut::<Bindings>().requests).insert(key, request);
+}
+
 pub(crate) fn write(world: &mut World) {
     end_orphans(world);
-    // New bindings come first, so that one which is being replaced does not write again.
     let mut targets = start_requests(world);
     let mut watches = take(&mut world.non_send_mut::<Bindings>().watches);
     for watch in watches.values_mut().filter(|it| !it.targets.is_empty()) {
@@ -162,7 +173,7 @@ fn targets(world: &World, component: ComponentId, source: Entity) -> Vec<Entity>
 /// Returns the entities that have a new binding.
 fn start_requests(world: &mut World) -> Vec<Entity> {
     let mut started = Vec::new();
-    for request in take(&mut world.non_send_mut::<Bindings>().requests) {
+    for (key, request) in take(&mut world.non_send_mut::<Bindings>().requests) {
         let source = match request.source {
             Source::Entity(entity) => Some(entity),
             Source::Resource => world.resource_entities().get(request.component),
@@ -181,7 +192,7 @@ fn start_requests(world: &mut World) -> Vec<Entity> {
                 started.push(request.target);
                 start(node.instance_id(), source.id(), request, world);
             }
-            None => world.non_send_mut::<Bindings>().requests.push(request),
+            None => _ = (world.non_send_mut::<Bindings>().requests).insert(key, request),
         }
     }
     started
@@ -192,7 +203,6 @@ fn start(id: InstanceId, source: Entity, request: Request, world: &mut World) {
     NodeTable::open(world, target, |_| BoundProperties::default());
     NodeTable::<BoundProperties>::scope(&mut world.into(), |table, world| {
         if let Some(row) = table.row_mut(target) {
-            row.end_all(world, |it| it.request.property == request.property);
             row.0.push(Binding {
                 property: Property::new(&request.property),
                 request,

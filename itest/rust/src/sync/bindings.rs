@@ -183,3 +183,98 @@ async fn it_ends_when_its_entity_gives_up_a_node_outside_the_tree(test: TestCont
     assert_eq!(writes(&node), [1]);
     node.free();
 }
+
+#[godot_test]
+async fn a_part_that_is_null_now_is_written_and_a_missing_one_is_named(test: TestContext) {
+    let script = "
+        var sprite := Sprite2D.new()
+        sprite.material = ShaderMaterial.new()
+        sprite.material.shader = Shader.new()
+        sprite.material.shader.code = 'shader_type canvas_item; uniform float flash;'
+        return sprite";
+    let mut sprite = test.add(test.run_script(script, &[]).to::<Gd<Sprite2D>>());
+    let holder = test.add_script("extends Node\nvar stats := {}");
+    test.frame().await;
+    let share = |health: &Health| health.0 as f32 / 4.0;
+    bind(&test, &sprite, |it| {
+        it.insert(Health(2))
+            .bind_property("material:shader_parameter/flash", share)
+            .bind_property("material:shader_parameter/flahs", share)
+            .bind_property("metadata/share", share);
+    });
+    bind(&test, &holder, |it| {
+        _ = it.insert(Health(1)).bind_property("stats:share", share);
+    });
+    test.frame().await;
+    assert_eq!(
+        sprite.get_indexed("material:shader_parameter/flash"),
+        0.5.to_variant()
+    );
+    assert_eq!(sprite.get_meta("share"), 0.5.to_variant());
+    assert_eq!(holder.get_indexed("stats:share"), 0.25.to_variant());
+    test.expect_log(&["ERROR", "flahs", "no such property"]);
+
+    sprite.set("material", &Variant::nil());
+    test.insert(&sprite, Health(3));
+    test.frame().await;
+    test.expect_log(&["ERROR", "/flash`", "its `material` is null"]);
+}
+
+#[godot_test]
+async fn a_container_takes_the_type_of_its_property_or_gives_one_error(test: TestContext) {
+    let holder = test.add_script(
+        "extends Node
+var names: Array[String]
+var weights: Array[float]
+var prices: Dictionary[StringName, int]
+var ages: Array[int] = [7]",
+    );
+    test.frame().await;
+    bind(&test, &holder, |it| {
+        it.insert(Health(2))
+            .bind_property("names", |it: &Health| {
+                varray!["a", it.0.to_string().as_str()]
+            })
+            .bind_property("weights", |it: &Health| vec![it.0])
+            .bind_property("prices", |it: &Health| vdict! { "axe" => it.0 })
+            .bind_property("ages", |it: &Health| varray![it.0, "old"]);
+    });
+    for health in [2, 3] {
+        test.insert(&holder, Health(health));
+        test.frame().await;
+        let found = ["names", "weights", "prices", "ages"].map(|it| holder.get(it).to_string());
+        let expected = format!(r#"["a", "{health}"] [{health}.0] {{ &"axe": {health} }} [7]"#);
+        assert_eq!(found.join(" "), expected);
+    }
+    test.expect_log(&["ERROR", "`ages`", "holds only int", "String"]);
+}
+
+#[godot_test]
+async fn the_newest_binding_of_a_property_wins_and_the_others_are_dropped(test: TestContext) {
+    let (label, captured) = (test.add(Label::new_alloc()), std::sync::Arc::new(()));
+    test.frame().await;
+    let bind_score = || {
+        let share = captured.clone();
+        let text = move |_: &Score| format!("score {}", std::sync::Arc::strong_count(&share));
+        bind(&test, &label, |it| _ = it.bind_resource("text", text));
+    };
+    for _ in 0..5 {
+        bind_score();
+        test.frame().await;
+    }
+    assert_eq!(std::sync::Arc::strong_count(&captured), 2);
+    bind(&test, &label, |it| {
+        it.insert(Health(1))
+            .bind_property("text", |it: &Health| it.0.to_string());
+    });
+    test.frame().await;
+    test.world(|world| world.insert_resource(Score(0)));
+    test.frame().await;
+    assert_eq!(label.get_text(), "1");
+
+    test.world(|world| world.remove_resource::<Score>());
+    bind_score();
+    test.insert(&label, Health(2));
+    test.frame().await;
+    assert_eq!(label.get_text(), "1");
+}
