@@ -24,6 +24,8 @@ use crate::keys;
 
 /// Godot's windows have no entities of Bevy's kind.
 const WINDOW: Entity = Entity::PLACEHOLDER;
+/// So many presses and releases wait for the fixed schedules, so that no key sticks there.
+const KEPT_IN_A_PAUSE: usize = 256;
 
 #[derive(Default)]
 pub(crate) struct Devices {
@@ -75,13 +77,14 @@ impl Devices {
         };
         let focus = take(&mut self.has_lost_focus).then_some(KeyboardFocusLost);
         let motion = (motion != Vec2::ZERO).then_some(MouseMotion { delta: motion });
-        write(world, is_paused, self.keys.drain(..));
-        write(world, is_paused, self.buttons.drain(..));
-        write(world, is_paused, focus.into_iter());
-        write(world, is_paused, motion.into_iter());
+        let (presses, moves) = (is_paused.then_some(KEPT_IN_A_PAUSE), is_paused.then_some(0));
+        write(world, presses, self.keys.drain(..));
+        write(world, presses, self.buttons.drain(..));
+        write(world, presses, focus.into_iter());
+        write(world, moves, motion.into_iter());
         write(
             world,
-            is_paused,
+            moves,
             (scroll != Vec2::ZERO).then_some(wheel).into_iter(),
         );
     }
@@ -158,11 +161,16 @@ impl Devices {
     }
 }
 
-fn write<M: Message>(world: &mut World, is_paused: bool, new: impl ExactSizeIterator<Item = M>) {
+/// `kept` is how many earlier messages must stay, if the game is paused.
+fn write<M: Message>(
+    world: &mut World,
+    kept: Option<usize>,
+    new: impl ExactSizeIterator<Item = M>,
+) {
     if new.len() > 0 {
         let mut messages = world.resource_mut::<Messages<M>>();
         // Bevy drops old messages only after a physics step, so they would pile up in a pause.
-        if is_paused {
+        if kept.is_some_and(|it| messages.iter_current_update_messages().len() >= it) {
             messages.update();
         }
         messages.write_batch(new);

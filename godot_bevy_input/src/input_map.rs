@@ -25,6 +25,8 @@ struct Tracked {
     name: StringName,
     level: Level,
     is_hidden: bool,
+    /// Whether it has been pressed since the last physics step began, as far as we know.
+    was_pressed: bool,
 }
 
 impl ActionTracker {
@@ -56,6 +58,30 @@ impl ActionTracker {
                 action.is_hidden = !is_unhandled;
             }
             action.read(&self.input, &mut self.changes);
+        }
+    }
+
+    /// Finds what `Input.action_press` has pressed, even if it is released again. Godot remembers a
+    /// press until the end of the next physics step.
+    pub fn catch_up_with_scripts(&mut self) {
+        self.follow_map();
+        let input: &Input = &self.input;
+        for action in &mut self.actions {
+            let is_new = !action.was_pressed
+                && action.level == Level::default()
+                && input.is_action_just_pressed(&action.name);
+            if is_new && self.has_focus && !action.is_hidden {
+                if !input.is_action_pressed(&action.name) {
+                    let tap = Level {
+                        is_pressed: true,
+                        strength: 1.0,
+                        raw: 1.0,
+                    };
+                    action.set(tap, &mut self.changes);
+                }
+                action.read(input, &mut self.changes);
+            }
+            action.was_pressed = false;
         }
     }
 
@@ -128,6 +154,7 @@ impl ActionTracker {
             name,
             level: Level::default(),
             is_hidden: false,
+            was_pressed: false,
         }));
         (self.names, self.has_new_actions) = (names, true);
     }
@@ -164,6 +191,7 @@ impl Tracked {
             raw: input.get_action_raw_strength(&self.name),
         };
         self.is_hidden &= level.is_pressed;
+        self.was_pressed |= level.is_pressed && !self.level.is_pressed;
         self.set(
             if self.is_hidden {
                 Level::default()

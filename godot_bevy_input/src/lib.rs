@@ -22,11 +22,12 @@ mod devices;
 mod input_map;
 mod keys;
 mod listener;
+mod relay;
 
 use bevy_app::prelude::*;
 use bevy_ecs::prelude::*;
 use bevy_input::InputPlugin;
-use godot_bevy_core::{GodotBasePlugin, GodotHost, IntakeSet};
+use godot_bevy_core::{GodotBasePlugin, GodotHost, IntakeSet, MirrorAppExt};
 
 pub use actions::{GodotActions, action_just_pressed, action_pressed};
 
@@ -49,6 +50,8 @@ impl Plugin for GodotInputPlugin {
         }
         app.add_plugins(GodotBasePlugin)
             .init_resource::<GodotActions>()
+            .init_non_send::<listener::Listening>()
+            .add_node_table(relay::Relay::open)
             .configure_sets(First, GodotInputSet.in_set(IntakeSet::State))
             .add_systems(First, begin_frame.in_set(GodotInputSet))
             .configure_sets(FixedFirst, GodotInputSet.in_set(IntakeSet::State))

@@ -1,5 +1,7 @@
 //! The node through which an app hears Godot's input.
 
+use std::{cell::RefCell, rc::Rc};
+
 use bevy_ecs::prelude::*;
 use godot::{
     classes::{
@@ -15,15 +17,25 @@ use crate::{GodotActions, devices::Devices, input_map::ActionTracker};
 
 /// Hands over what has happened since the last frame.
 pub(crate) fn collect(world: &mut World, is_paused: bool) {
+    let shared = world.non_send::<Listening>().0.clone();
     // The game may have freed its `BevyApp`'s children.
-    if !world
-        .get_non_send()
-        .is_some_and(|it: &Listening| it.0.is_instance_valid())
-    {
-        let listening = Listening::start(world.non_send());
-        world.insert_non_send(listening);
-    }
-    let mut listener = world.non_send::<Listening>().0.clone();
+    let existing = shared.borrow().as_ref().and_then(Helper::get);
+    let mut listener = existing.unwrap_or_else(|| {
+        let (listener, host) = (
+            BevyInputListener::new_alloc(),
+            world.non_send::<GodotHost>(),
+        );
+        shared.replace(Some(Helper::add(
+            listener.clone(),
+            host.node().upcast_mut(),
+        )));
+        (host.tree()).connect("physics_frame", &listener.callable("begin_step"));
+        // Unlike `_input`, this comes before any script can handle the event.
+        if let Some(mut window) = host.tree().get_root() {
+            window.connect("window_input", &listener.callable("hear_any"));
+        }
+        listener
+    });
     let mut listener = listener.bind_mut();
     listener
         .actions
@@ -31,30 +43,31 @@ pub(crate) fn collect(world: &mut World, is_paused: bool) {
     listener.devices.deliver(world, is_paused);
 }
 
-/// The app's listener, which is freed with the app.
-struct Listening(Gd<BevyInputListener>);
+/// The app's listener, from its first frame on.
+#[derive(Default)]
+pub(crate) struct Listening(pub Rc<RefCell<Option<Helper<BevyInputListener>>>>);
 
-impl Listening {
-    fn start(host: &GodotHost) -> Self {
-        let mut listener = BevyInputListener::new_alloc();
-        listener.set_meta(EXCLUDE_META, &true.to_variant());
-        listener.set_process_mode(ProcessMode::ALWAYS);
-        let mut app = host.node();
-        app.add_child_ex(&listener)
-            .internal(InternalMode::FRONT)
-            .done();
-        // Unlike `_input`, this comes before any script can handle the event.
-        if let Some(mut window) = host.tree().get_root() {
-            window.connect("window_input", &listener.callable("hear_any"));
-        }
-        Self(listener)
+/// A hidden node, which is the last of its viewport to hear input. It is freed with this.
+pub(crate) struct Helper<T: Inherits<Node>>(Gd<T>);
+
+impl<T: Inherits<Node>> Helper<T> {
+    pub fn add(helper: Gd<T>, parent: &mut Node) -> Self {
+        let mut node = helper.clone().upcast::<Node>();
+        node.set_meta(EXCLUDE_META, &true.to_variant());
+        node.set_process_mode(ProcessMode::ALWAYS);
+        (parent.add_child_ex(&node).internal(InternalMode::FRONT)).done();
+        Self(helper)
+    }
+
+    pub fn get(&self) -> Option<Gd<T>> {
+        self.0.is_instance_valid().then(|| self.0.clone())
     }
 }
 
-impl Drop for Listening {
+impl<T: Inherits<Node>> Drop for Helper<T> {
     fn drop(&mut self) {
-        if self.0.is_instance_valid() {
-            self.0.queue_free();
+        if let Some(helper) = self.get() {
+            helper.upcast::<Node>().queue_free();
         }
     }
 }
@@ -62,7 +75,7 @@ impl Drop for Listening {
 /// Hears input for a `BevyApp`.
 #[derive(GodotClass)]
 #[class(init, internal, base = Node)]
-struct BevyInputListener {
+pub(crate) struct BevyInputListener {
     #[init(val = ActionTracker::new())]
     actions: ActionTracker,
     devices: Devices,
@@ -95,7 +108,12 @@ impl BevyInputListener {
         self.hear(event, false);
     }
 
-    fn hear(&mut self, event: Gd<InputEvent>, is_unhandled: bool) {
+    #[func]
+    fn begin_step(&mut self) {
+        self.actions.catch_up_with_scripts();
+    }
+
+    pub fn hear(&mut self, event: Gd<InputEvent>, is_unhandled: bool) {
         self.actions.hear(&event, is_unhandled);
         self.devices.hear(event, is_unhandled);
     }

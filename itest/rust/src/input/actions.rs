@@ -186,3 +186,21 @@ async fn a_misspelt_action_gives_one_error_and_one_that_comes_or_goes_gives_none
     send(key(Key::L, false));
     test.expect_log(&["ERROR", "no input action `jmup`", "`jump`", "`fire`"]);
 }
+
+#[godot_test]
+async fn a_scripts_tap_between_two_frames_is_seen_once(test: TestContext) {
+    let jumps = Trace::new();
+    let count = jumps.note(());
+    start(&test, |app| {
+        _ = app.add_systems(Update, count.run_if(action_just_pressed("jump")));
+    })
+    .await;
+    for steps in [1, 0, 3] {
+        Input::singleton().action_press("jump");
+        Input::singleton().action_release("jump");
+        test.frame_with_steps(steps).await;
+        test.frames(3).await;
+        assert_eq!(jumps.take().len(), 1, "{steps} steps");
+        assert!(!actions(&test, |it| it.pressed("jump")));
+    }
+}

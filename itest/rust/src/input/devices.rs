@@ -187,3 +187,65 @@ async fn messages_do_not_pile_up_in_a_pause(test: TestContext) {
     }
     assert!(test.world(|world| world.resource::<Messages<MouseMotion>>().len()) <= 2);
 }
+
+#[godot_test]
+async fn a_click_in_a_viewport_that_picks_arrives_unless_its_interface_takes_it(test: TestContext) {
+    let script = "
+        var container := SubViewportContainer.new()
+        var viewport := SubViewport.new()
+        viewport.physics_object_picking = true
+        var button := Button.new()
+        button.size = Vector2(20, 20)
+        viewport.add_child(button)
+        container.add_child(viewport)
+        return container";
+    let container = test.add(test.run_script(script, &[]).to::<Gd<Node>>());
+    start(&test, |_| {}).await;
+    for is_picking in [true, false] {
+        (container.get_child(0).unwrap()).set("physics_object_picking", &is_picking.to_variant());
+        for (at, arrives) in [(40.0, true), (10.0, false)] {
+            send(button(GodotButton::LEFT, true, at));
+            test.frame().await;
+            assert_eq!(
+                buttons(&test).pressed(MouseButton::Left),
+                arrives,
+                "{is_picking}"
+            );
+            assert_eq!(actions(&test, |it| it.just_pressed("fire")), arrives);
+            send(button(GodotButton::LEFT, false, at));
+            test.frame().await;
+        }
+        send(button(GodotButton::WHEEL_UP, true, 40.0));
+        send(button(GodotButton::WHEEL_UP, false, 40.0));
+        test.frame().await;
+        let scroll = test.world(|world| *world.resource::<AccumulatedMouseScroll>());
+        assert_eq!(scroll.delta.y, 1.0);
+    }
+}
+
+#[godot_test]
+async fn a_release_in_a_pause_reaches_the_fixed_schedules_after_other_keys(test: TestContext) {
+    let seen = Trace::new();
+    let noted = seen.clone();
+    start(&test, |app| {
+        app.add_systems(
+            FixedUpdate,
+            move |mut keys: MessageReader<KeyboardInput>| {
+                let of_w = keys.read().filter(|it| it.key_code == KeyCode::KeyW);
+                of_w.for_each(|it| noted.push(it.state.is_pressed()));
+            },
+        );
+    })
+    .await;
+    send(key(Key::W, true));
+    test.frame().await;
+    test.tree().set_pause(true);
+    send(key(Key::W, false));
+    for _ in 0..4 {
+        test.frame().await;
+        tap(Key::A);
+    }
+    test.tree().set_pause(false);
+    test.frame().await;
+    assert_eq!(seen.take(), [true, false]);
+}
