@@ -65,8 +65,8 @@ impl SceneCommandsExt for Commands<'_, '_> {
                 }
                 // Godot logs its own error if this fails.
                 Some(_) => _ = tree.reload_current_scene(),
-                // A change is under way, so the scene starts afresh anyway.
-                None => {}
+                // If a change is under way, the scene starts afresh anyway.
+                None => world.insert_resource(AwaitedReload { frames: 2 }),
             }
         });
     }
@@ -80,7 +80,33 @@ impl SceneCommandsExt for Commands<'_, '_> {
     }
 }
 
+/// `reload_scene` has found no current scene, and one may come within so many frames.
+#[derive(Resource)]
+struct AwaitedReload {
+    frames: u8,
+}
+
+fn check_reload(world: &mut World) {
+    let Some(AwaitedReload { frames }) = world.remove_resource() else {
+        return;
+    };
+    if world
+        .non_send::<GodotHost>()
+        .tree()
+        .get_current_scene()
+        .is_none()
+    {
+        match frames {
+            0 => report::error(
+                "there is no current scene to reload; use `change_scene` with its path",
+            ),
+            _ => world.insert_resource(AwaitedReload { frames: frames - 1 }),
+        }
+    }
+}
+
 pub(crate) fn announce(world: &mut World, mut announced: Local<Option<Entity>>) {
+    check_reload(world);
     if let Some(entity) = current_scene(world)
         && announced.replace(entity) != Some(entity)
     {

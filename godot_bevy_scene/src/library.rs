@@ -85,8 +85,13 @@ impl GodotScenes<'_, '_> {
 
     /// Lets go of the scene at `path`, which is otherwise kept for the life of the app.
     pub fn unload(&self, path: &str) {
-        let scene = self.library.0.borrow_mut().remove(path);
-        drop(scene);
+        // It may have been loaded by its `uid://`, or the other way round.
+        let file = has_engine().then(|| ResourceUid::ensure_path(path));
+        let is_it = |key: &String, scene: &mut Gd<PackedScene>| {
+            key == path || Some(scene.get_path()) == file
+        };
+        let scenes = Vec::from_iter(self.library.0.borrow_mut().extract_if(is_it));
+        drop(scenes);
     }
 
     /// The entity of the node at `path`, such as `Arm/Gun` or `%Muzzle`, from the node of `origin`.

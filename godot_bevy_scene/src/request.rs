@@ -39,8 +39,8 @@ use crate::{
 /// }
 /// ```
 ///
-/// Then comes [`SceneReady`](crate::SceneReady) or [`SceneFailed`](crate::SceneFailed). An entity
-/// that has outlived its node can be given a `GodotScene` again.
+/// Then comes [`SceneReady`](crate::SceneReady) or [`SceneFailed`](crate::SceneFailed), unless the
+/// entity has gone with its level by then. An entity that has outlived its node can be given a `GodotScene` again.
 #[derive(Component, Reflect, Debug, Clone, PartialEq, Eq)]
 #[component(immutable, on_add = on_add, on_insert = on_insert)]
 #[reflect(Component, Debug, Clone, PartialEq)]

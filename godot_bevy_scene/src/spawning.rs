@@ -67,6 +67,9 @@ fn serve(
 ) -> Result<(), SceneError> {
     // The game may have changed its mind.
     if world.get::<GodotScene>(entity).is_none() {
+        if let Ok(mut entity) = world.get_entity_mut(entity) {
+            entity.remove::<AwaitsNode>();
+        }
         return Ok(());
     }
     match parents.choose(world, entity, request)? {

@@ -17,7 +17,7 @@ use godot::{
     },
     prelude::*,
 };
-use godot_bevy_core::{GodotNodeHandle, IncludeDisabled, MirrorAppExt};
+use godot_bevy_core::{GodotNodeHandle, IncludeDisabled, MirrorAppExt, Mirrored, report};
 
 use crate::{
     Teleport, TransformSync, anchors,
@@ -79,8 +79,28 @@ fn write_inserted(inserted: On<Insert, Transform>, mut world: DeferredWorld) {
                 Table::<Node2D>::open(world, entity, Row::new);
                 Table::<Node3D>::open(world, entity, Row::new);
                 Table::<Control>::open(world, entity, Row::new);
-                sync_entity(world, entity, Pending::Replace);
+                if !sync_entity(world, entity, Pending::Replace) {
+                    warn_if_unplaced(world, entity);
+                }
             }
+        });
+    }
+}
+
+/// The identity is no request to move: a component may just require a `Transform`.
+fn warn_if_unplaced(world: &World, entity: Entity) {
+    if let Some((class, handle)) =
+        Mirrored::class_of(world, entity).zip(world.get::<GodotNodeHandle>(entity))
+        && world
+            .get(entity)
+            .is_some_and(|it: &Transform| *it != Transform::IDENTITY)
+        && handle.instance_id().lookup_validity()
+    {
+        report::warn_in_series(("unplaced", class), || {
+            format!(
+                "a `Transform` does not move {}; only a Node2D, a Node3D or a Control has a place",
+                report::describe_id(handle.instance_id())
+            )
         });
     }
 }

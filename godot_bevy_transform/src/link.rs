@@ -5,6 +5,7 @@ use bevy_transform::prelude::*;
 use godot_bevy_core::report;
 
 use crate::{
+    convert::unit,
     matrices::Distortion,
     merge::{differs, is_same_rotation, same_bits},
     spatial::Spatial,
@@ -22,6 +23,7 @@ pub(crate) struct Link<N: Spatial> {
     /// Whether `angles` are half a turn from `rotation`: see [`Self::undo_resplit`].
     is_resplit: bool,
     is_reported: bool,
+    is_tilt_reported: bool,
 }
 
 impl<N: Spatial> Link<N> {
@@ -38,6 +40,7 @@ impl<N: Spatial> Link<N> {
             distortion: N::distortion(node, basis, rotation, scale).map(Box::new),
             is_resplit: false,
             is_reported: false,
+            is_tilt_reported: false,
         }
     }
 
@@ -45,6 +48,7 @@ impl<N: Spatial> Link<N> {
     pub fn start_afresh(&mut self, node: &N) {
         *self = Self {
             is_reported: self.is_reported,
+            is_tilt_reported: self.is_tilt_reported,
             ..Self::new(node)
         };
     }
@@ -162,6 +166,9 @@ impl<N: Spatial> Link<N> {
             self.rotation = transform.rotation.to_array();
             if is_rotation {
                 self.angles = N::set_rotation(node, transform.rotation, self.angles);
+                if !N::AXES.z && unit(transform.rotation).xyz().truncate().length() > 1e-3 {
+                    self.report_tilt(node);
+                }
             }
         }
         self.basis = N::UNKNOWN;
@@ -207,6 +214,19 @@ impl<N: Spatial> Link<N> {
     #[inline]
     fn is_turned(&self, transform: &Transform) -> bool {
         !same_bits(transform.rotation, Quat::from_array(self.rotation))
+    }
+
+    #[cold]
+    fn report_tilt(&mut self, node: &mut N) {
+        if !std::mem::replace(&mut self.is_tilt_reported, true) {
+            report::warn_in_series("tilt", || {
+                format!(
+                    "{} is 2D, so only the part of its rotation about z is shown; use `rotate_z`, and \
+                 flip it with `scale.x = -1.0`",
+                    report::describe_node(N::as_node(node))
+                )
+            });
+        }
     }
 
     #[cold]

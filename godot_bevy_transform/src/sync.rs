@@ -5,7 +5,7 @@ use std::mem::take;
 use bevy_ecs::prelude::*;
 use bevy_transform::prelude::*;
 use godot::{classes::Engine, prelude::*};
-use godot_bevy_core::{GodotHost, announce_moves};
+use godot_bevy_core::{GodotHost, Mirrored, announce_moves};
 
 use crate::{
     Teleport, TransformSync, anchors,
@@ -197,6 +197,11 @@ fn sync(world: &mut World, reads: Reads) {
 
 fn revisit(world: &mut World) {
     for entity in take(&mut world.non_send_mut::<SyncState>().to_revisit) {
-        sync_entity(world, entity, Pending::Nothing);
+        let is_placed = sync_entity(world, entity, Pending::Nothing)
+            && world.get::<Transform>(entity).is_some();
+        // No write will come to remove it.
+        if !is_placed && world.get::<Mirrored>(entity).is_some() {
+            world.commands().entity(entity).try_remove::<Teleport>();
+        }
     }
 }

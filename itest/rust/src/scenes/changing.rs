@@ -68,3 +68,17 @@ fn with_commands_after_start(test: &TestContext, action: fn(&mut Commands)) {
     start(test);
     with_commands(test, action);
 }
+
+#[godot_test]
+async fn reloading_says_if_there_is_no_scene_but_not_during_a_change(test: TestContext) {
+    with_commands_after_start(&test, |commands| {
+        commands.change_scene(LEVEL);
+        commands.reload_scene();
+    });
+    test.frames(5).await;
+    assert!(test.take_logs(&["reload"]).is_empty());
+    test.tree().get_current_scene().unwrap().free();
+    with_commands(&test, |commands| commands.reload_scene());
+    test.frames(5).await;
+    test.expect_log(&["ERROR", "no current scene to reload"]);
+}

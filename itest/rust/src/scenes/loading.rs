@@ -33,6 +33,11 @@ async fn a_uid_or_a_handle_will_do(test: TestContext) {
     test.frame().await;
     uids.remove_id(uid);
     assert_eq!((ready.take().len(), test.root().get_child_count()), (2, 2));
+
+    with_scenes(&test, |scenes| scenes.unload(OGRE));
+    test.root().get_children().iter_shared().for_each(Gd::free);
+    test.frames(2).await;
+    assert!(!ResourceLoader::singleton().has_cached(OGRE));
 }
 
 #[godot_test]

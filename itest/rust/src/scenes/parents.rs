@@ -241,3 +241,13 @@ async fn the_children_of_a_waiting_scene_know_where_it_will_stand(test: TestCont
     let roots = parents.map(|it| root_of(&test, it).get_position().x);
     assert_eq!(roots, [7.0, 100.0, 200.0]);
 }
+
+#[godot_test]
+async fn a_child_does_not_wait_for_a_scene_that_was_called_off(test: TestContext) {
+    start(&test);
+    let parent = spawn(&test, soldier(300.0));
+    let child = spawn(&test, (soldier(5.0), ChildOf(parent)));
+    test.world(|world| _ = world.entity_mut(parent).remove::<GodotScene>());
+    test.frames(2).await;
+    assert_eq!(root_of(&test, child).get_global_position().x, 305.0);
+}

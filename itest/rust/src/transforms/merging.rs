@@ -136,6 +136,7 @@ async fn nothing_echoes_and_only_a_real_change_counts(test: TestContext) {
     flat.set_position(Vector2::ZERO);
     test.frames(2).await;
     assert_eq!(changes.take(), [2, 0, 2, 0, 0, 0, 1, 0]);
+    test.expect_log(&["WARNING", "only the part of its rotation about z"]);
 }
 
 #[godot_test]

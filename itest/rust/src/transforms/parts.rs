@@ -99,3 +99,21 @@ async fn what_is_not_finite_is_reported_once_and_the_rest_goes_through(test: Tes
     test.frame().await;
     assert_eq!(node.get_position(), Vector2::ONE);
 }
+
+#[godot_test]
+async fn what_a_node_cannot_show_gives_a_warning(test: TestContext) {
+    start(&test, |_| {});
+    let (sprite, plain) = (test.add(named(at(0.0), "Flat")), test.add(node("Plain")));
+    test.frame().await;
+    for _ in 0..2 {
+        edit(&test, &sprite, |it| it.rotate_y(1.0));
+        test.frame().await;
+    }
+    test.expect_log(&["WARNING", "/Flat` is 2D", "scale.x"]);
+
+    test.insert(&plain, Transform::IDENTITY);
+    test.insert(&plain, (Transform::from_xyz(1.0, 0.0, 0.0), Teleport));
+    test.frame().await;
+    test.expect_log(&["WARNING", "does not move", "/Plain`"]);
+    assert!(test.component::<Teleport>(&plain).is_none());
+}
