@@ -36,7 +36,7 @@ pub use godot_bevy_core::{
 };
 // Generated code uses these.
 #[doc(hidden)]
-pub use godot_bevy_core::{mapping, property_type, setup};
+pub use godot_bevy_core::{mapping, setup};
 #[cfg(feature = "event_bridge")]
 pub use godot_bevy_event_bridge::{self as event_bridge, send_event};
 #[cfg(feature = "input")]

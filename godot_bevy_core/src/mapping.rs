@@ -4,9 +4,15 @@
 //! The macros describe each component of a class as a [`Mapping`]; the logic is all here.
 
 mod companions;
+mod probe;
 mod property;
+mod unfit;
 
-use std::{any::type_name, cell::LazyCell};
+use std::{
+    any::{TypeId, type_name},
+    cell::LazyCell,
+    collections::HashSet,
+};
 
 use bevy_app::App;
 use bevy_ecs::prelude::*;
@@ -19,7 +25,9 @@ use godot::{
 pub use companions::register_companions;
 #[doc(hidden)]
 pub use inventory;
-pub use property::{BevyValue, Exported, FromProperty, NativeValue, Probe, Select, ToProperty};
+pub use probe::{Exported, Fallback, Probe, Select, select};
+pub use property::{BevyValue, FromProperty, ToProperty};
+pub use unfit::require_storable;
 
 use crate::{
     basics::report,
@@ -76,18 +84,31 @@ type Piecemeal = Vec<Box<dyn FnOnce(&mut NewEntity)>>;
 pub trait Mappings<Class: RustNode>: 'static {
     type Bundle: Bundle;
 
+    /// Adds the type and the name of each component.
+    fn list(components: &mut Vec<(TypeId, &'static str)>);
+
+    /// `repeats` tells for each mapping whether an earlier one makes the same component.
     fn build(
         &self,
         node: &Gd<Class>,
         class: &Class,
         entity: &mut NewEntity,
+        repeats: &[bool],
     ) -> Result<Self::Bundle, Piecemeal>;
 }
 
 impl<Class: RustNode> Mappings<Class> for () {
     type Bundle = ();
 
-    fn build(&self, _: &Gd<Class>, _: &Class, _: &mut NewEntity) -> Result<(), Piecemeal> {
+    fn list(_: &mut Vec<(TypeId, &'static str)>) {}
+
+    fn build(
+        &self,
+        _: &Gd<Class>,
+        _: &Class,
+        _: &mut NewEntity,
+        _: &[bool],
+    ) -> Result<(), Piecemeal> {
         Ok(())
     }
 }
@@ -97,23 +118,34 @@ impl<Class: RustNode, First: Mapping<Class>, Rest: Mappings<Class>> Mappings<Cla
 {
     type Bundle = (First::Component, Rest::Bundle);
 
+    fn list(components: &mut Vec<(TypeId, &'static str)>) {
+        components.push((
+            TypeId::of::<First::Component>(),
+            type_name::<First::Component>(),
+        ));
+        Rest::list(components);
+    }
+
     fn build(
         &self,
         node: &Gd<Class>,
         class: &Class,
         entity: &mut NewEntity,
+        repeats: &[bool],
     ) -> Result<Self::Bundle, Piecemeal> {
         let culprit = || {
             let component = type_name::<First::Component>();
             format!("making `{component}` from {}", report::describe(node))
         };
-        let first = match entity.has::<First::Component>() {
+        let first = match repeats[0] || entity.has::<First::Component>() {
             true => None,
             false => report::guard(culprit, || self.0.build(class)),
         };
-        self.0.connect(class, first.as_ref(), entity);
+        if !repeats[0] {
+            self.0.connect(class, first.as_ref(), entity);
+        }
 
-        match (first, self.1.build(node, class, entity)) {
+        match (first, self.1.build(node, class, entity, &repeats[1..])) {
             (Some(first), Ok(rest)) => Ok((first, rest)),
             (first, rest) => {
                 // The first goes in last, so that it finds its companions there.
@@ -132,21 +164,39 @@ fn insertion(bundle: impl Bundle) -> Box<dyn FnOnce(&mut NewEntity)> {
 /// Puts the components of `mappings` on the entity of each `Class` node.
 ///
 /// The `generated_properties` are checked against the base class when the first node is mirrored.
-pub fn register<Class: RustNode>(
+pub fn register<Class: RustNode, M: Mappings<Class>>(
     app: &mut App,
     generated_properties: &'static [&'static str],
-    mappings: impl Mappings<Class>,
+    mappings: M,
 ) {
     let is_valid = LazyCell::new(move || check_property_names::<Class>(generated_properties));
+    let repeats = LazyCell::new(find_repeats::<Class, M>);
     app.add_node_initializer(move |node: Gd<Class>, entity| {
         // One bind for all mappings. It ends before any observer runs.
-        let built = is_valid.then(|| mappings.build(&node, &node.bind(), entity));
+        let built = is_valid.then(|| mappings.build(&node, &node.bind(), entity, &repeats));
         match built {
             Some(Ok(bundle)) => entity.insert(bundle),
             Some(Err(insertions)) => insertions.into_iter().for_each(|insert| insert(entity)),
             None => {}
         }
     });
+}
+
+/// The derive cannot tell that two paths, or a type alias, name one component.
+fn find_repeats<Class: RustNode, M: Mappings<Class>>() -> Vec<bool> {
+    let (mut components, mut seen) = (Vec::new(), HashSet::new());
+    M::list(&mut components);
+    let is_repeat = |(id, name)| {
+        let is_repeat = !seen.insert(id);
+        if is_repeat {
+            report::error(format_args!(
+                "{} builds `{name}` twice, under two names; the first stands, so remove the second",
+                Class::class_id()
+            ));
+        }
+        is_repeat
+    };
+    components.into_iter().map(is_repeat).collect()
 }
 
 /// Returns whether a generated class may have these properties, and reports those it may not.

@@ -20,7 +20,9 @@ pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
         return Err(Error::new_spanned(class, remedy));
     };
     let (attachable, target) = (paths::feature("attachable"), target.value);
-    Ok(expand::for_each_app(&quote_spanned! {target.span()=>
+    let mut expansion = expand::for_each_app(&quote_spanned! {target.span()=>
         #attachable::register_carrier::<#class, #target>
-    }))
+    });
+    expansion.extend(expand::refuse_resource(&target));
+    Ok(expansion)
 }

@@ -5,8 +5,8 @@ mod class;
 mod mappings;
 
 use proc_macro2::TokenStream;
-use quote::quote;
-use syn::{DeriveInput, Error};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::{DeriveInput, Error, spanned::Spanned};
 
 use crate::{
     ast::{self, Generated, HandWritten},
@@ -23,22 +23,40 @@ pub fn generated(class: &Generated) -> TokenStream {
     let registration = for_each_app(&quote! {
         |__app| {
             let __mappings = #mappings;
-            #core::mapping::register::<#name>(__app, &[#(#properties),*], __mappings);
+            #core::mapping::register::<#name, _>(__app, &[#(#properties),*], __mappings);
             #companions
         }
     });
-    quote!(#definition #registration)
+    let checks = class.components.iter().map(|it| refuse_resource(&it.path));
+    quote!(#definition #registration #(#checks)*)
 }
 
 pub fn hand_written(class: &HandWritten) -> TokenStream {
     let (core, name) = (paths::core(), class.name);
     let mappings = mappings::list(name, &class.components, Storage::HandWritten);
-    for_each_app(&quote! {
+    let registration = for_each_app(&quote! {
         |__app| {
             let __mappings = #mappings;
-            #core::mapping::register::<#name>(__app, &[], __mappings);
+            #core::mapping::register::<#name, _>(__app, &[], __mappings);
         }
-    })
+    });
+    let checks = class.components.iter().map(|it| refuse_resource(&it.path));
+    quote!(#registration #(#checks)*)
+}
+
+/// Bevy's resources are components too, but each has one entity of its own.
+pub fn refuse_resource(component: &(impl ToTokens + Spanned)) -> TokenStream {
+    let core = mappings::respan(paths::core(), component.span());
+    quote_spanned! {component.span()=>
+        const _: () = {
+            #[allow(unused_imports, reason = "only one of the two constants is used")]
+            use #core::mapping::Fallback as _;
+            ::core::assert!(
+                !#core::mapping::Probe::<#component>::IS_RESOURCE,
+                "a node cannot be given a `Resource`; derive `Component`, and read it with `Single`"
+            );
+        };
+    }
 }
 
 /// The error, with an empty class so that its uses give no further errors.

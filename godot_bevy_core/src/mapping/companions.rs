@@ -18,20 +18,46 @@ struct Completers(Vec<Completer>);
 
 type Waiting = Or<(With<AwaitsNode>, (With<GodotNodeHandle>, Without<Mirrored>))>;
 
+/// A list of components: `(first, (second, ()))`.
+pub trait Companions: Bundle {
+    fn insert_each(self, _: &mut EntityWorldMut)
+    where
+        Self: Sized,
+    {
+    }
+}
+
+impl Companions for () {}
+
+impl<First: Component, Rest: Companions> Companions for (First, Rest) {
+    fn insert_each(self, entity: &mut EntityWorldMut) {
+        // An observer may have despawned it.
+        if !entity.is_despawned() {
+            self.1.insert_each(entity.insert_if_new(self.0));
+        }
+    }
+}
+
 /// Gives `defaults` to each entity that gets a `C`, unless it is waiting for a node.
 ///
 /// Bevy's `#[require]` cannot do this: its defaults would pass for explicit values, and so beat the
 /// ones that a designer authored.
-pub fn register_companions<C: Component, B: Bundle>(app: &mut App, defaults: fn() -> B) {
+pub fn register_companions<C: Component, B: Companions>(app: &mut App, defaults: fn() -> B) {
+    let world = app.world_mut();
+    let companions = Vec::from_iter(B::component_ids(&mut world.components_registrator()));
+    // Bevy panics on such a bundle. The mapping reports it.
+    let has_repeat = (1..companions.len()).any(|it| companions[..it].contains(&companions[it]));
     let complete = move |world: &mut World, entity: Entity| {
         let culprit = || format!("making the companions of `{}`", std::any::type_name::<C>());
         if world.get::<C>(entity).is_some()
             && let Some(defaults) = report::guard(culprit, defaults)
         {
-            world.entity_mut(entity).insert_if_new(defaults);
+            match has_repeat {
+                true => defaults.insert_each(&mut world.entity_mut(entity)),
+                false => _ = world.entity_mut(entity).insert_if_new(defaults),
+            }
         }
     };
-    let world = app.world_mut();
     if !world.contains_resource::<Completers>() {
         world.add_observer(complete_adopter);
     }
@@ -40,7 +66,6 @@ pub fn register_companions<C: Component, B: Bundle>(app: &mut App, defaults: fn(
         .0
         .push(Arc::new(complete));
 
-    let companions = world.register_bundle::<B>().explicit_components().to_vec();
     world.add_observer(
         move |added: On<Add, C>,
               waiting: Query<(), (Waiting, IncludeDisabled)>,

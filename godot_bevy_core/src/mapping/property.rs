@@ -1,7 +1,5 @@
 //! The conversions that a mapping gets without `with` and `into`.
 
-use std::marker::PhantomData;
-
 use bevy_math::{Quat, Vec2, Vec3};
 use godot::prelude::*;
 
@@ -98,48 +96,4 @@ impl BevyValue for Quat {
 
 impl<T: Inherits<Resource>> BevyValue for Option<GodotResourceHandle<T>> {
     type Property = Option<Gd<T>>;
-}
-
-/// The type of the property for a field of the given type: its counterpart, or else itself.
-///
-/// A blanket impl cannot say "or else", and going by the type's name would misread aliases and a
-/// game's own `Vec2`. But an inherent constant whose bounds fail gives way to a trait's.
-#[doc(hidden)]
-#[macro_export]
-macro_rules! property_type {
-    ($field:ty) => {
-        <$crate::mapping::Select<
-            {
-                #[allow(unused_imports, reason = "only one of the two constants is used")]
-                use $crate::mapping::NativeValue as _;
-                $crate::mapping::Probe::<$field>::HAS_COUNTERPART
-            },
-        > as $crate::mapping::Exported<$field>>::Property
-    };
-}
-
-pub struct Probe<T>(PhantomData<T>);
-
-impl<T: BevyValue> Probe<T> {
-    pub const HAS_COUNTERPART: bool = true;
-}
-
-pub trait NativeValue {
-    const HAS_COUNTERPART: bool = false;
-}
-
-impl<T> NativeValue for Probe<T> {}
-
-pub struct Select<const HAS_COUNTERPART: bool>;
-
-pub trait Exported<T> {
-    type Property;
-}
-
-impl<T: BevyValue> Exported<T> for Select<true> {
-    type Property = T::Property;
-}
-
-impl<T> Exported<T> for Select<false> {
-    type Property = T;
 }

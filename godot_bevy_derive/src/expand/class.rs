@@ -34,7 +34,11 @@ pub fn definition(class: &Generated) -> TokenStream {
         quote!(#group #field)
     });
 
+    let checks = class.properties.iter().map(require_storable);
+
     quote! {
+        #(#checks)*
+
         #[doc = #summary]
         #[derive(::godot::register::GodotClass)]
         #[class(init, base = #base)]
@@ -101,8 +105,29 @@ fn field(class: &Generated, property: &Property) -> TokenStream {
 }
 
 fn property_type(property: &Property) -> TokenStream {
+    let (core, declared, select) = (paths::core(), &property.declared_type, select(property));
+    quote!(<#select as #core::mapping::Exported<#declared>>::Property)
+}
+
+/// Gives one error if Godot cannot store the property.
+fn require_storable(property: &Property) -> TokenStream {
+    let (declared, select) = (&property.declared_type, select(property));
+    let core = respan(paths::core(), declared.span());
+    let select = respan(select, declared.span());
+    quote_spanned!(declared.span()=> const _: () = #core::mapping::require_storable::<#declared, #select>();)
+}
+
+fn select(property: &Property) -> TokenStream {
     let (core, declared) = (paths::core(), &property.declared_type);
-    quote!(#core::property_type!(#declared))
+    quote! {
+        #core::mapping::Select<{
+            use #core::mapping::Fallback as _;
+            #core::mapping::select(
+                #core::mapping::Probe::<#declared>::HAS_COUNTERPART,
+                #core::mapping::Probe::<#declared>::IS_NATIVE,
+            )
+        }>
+    }
 }
 
 /// What the property starts at, in its Godot type.
@@ -119,7 +144,11 @@ fn initial_value(property: &Property) -> TokenStream {
         None if property.attrs.route.with.is_some() => return default_of(&ty),
         None => {
             let default = default_of(component);
-            quote!(#default.#member.clone())
+            quote!({
+                #[allow(unused_imports, reason = "only a field that cannot be exported needs it")]
+                use #core::mapping::Fallback as _;
+                #core::mapping::Probe(&#default.#member).copy()
+            })
         }
     };
     quote_spanned!(*span=> #core::mapping::ToProperty::<#ty>::to_property(#value))

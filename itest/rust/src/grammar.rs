@@ -276,3 +276,33 @@ mod lookalikes {
         );
     }
 }
+
+#[derive(Component, Default)]
+struct Feral;
+
+type Untamed = Feral;
+type Homeless = Stray;
+
+#[derive(Component, Default, GodotNode)]
+#[gdbevy(class_name = Dingo, require(Feral), require(Untamed), require(Homeless))]
+struct Stray {
+    #[gdbevy(export, default = 3)]
+    fleas: i32,
+}
+
+#[godot_test]
+async fn a_component_under_two_names_gives_an_error_and_the_rest_go_on(test: TestContext) {
+    let dingoes = [(); 2].map(|()| test.add(Dingo::new_alloc()));
+    test.frame().await;
+    test.expect_log(&["ERROR", "Dingo builds", "Feral` twice"]);
+    test.expect_log(&["ERROR", "Dingo builds", "Stray` twice"]);
+    let (entity, plain) = (
+        test.entity(&dingoes[1]).unwrap(),
+        test.world(|world| world.spawn(Stray::default()).id()),
+    );
+    assert_eq!(
+        test.world(|world| world.get::<Stray>(entity).unwrap().fleas),
+        3
+    );
+    assert!(test.has::<Feral>(entity) && test.has::<Feral>(plain));
+}
