@@ -6,6 +6,7 @@ mod executors;
 mod frame;
 mod halves;
 mod host;
+mod payload;
 mod plugin;
 mod runner;
 mod script_side;
@@ -16,12 +17,14 @@ use std::{cell::Cell, rc::Rc};
 use bevy_app::App;
 use bevy_ecs::world::World;
 use godot::{
-    classes::{node::ProcessMode, notify::NodeNotification},
+    classes::{ClassDb, node::ProcessMode, notify::NodeNotification},
+    init::is_main_thread,
     prelude::*,
 };
 use parking_lot::Mutex;
 
 pub use host::GodotHost;
+use payload::Payload;
 pub use plugin::{GodotBasePlugin, IntakeSet, NodeWriteSet};
 use runner::Runner;
 pub use script_side::EventHandler;
@@ -75,6 +78,15 @@ impl INode for BevyApp {
     }
 
     fn on_get(&self, property: StringName) -> Option<Variant> {
+        // Godot asks for its own properties here too.
+        let is_native = || {
+            !ClassDb::singleton()
+                .class_get_property_getter("Node", &property)
+                .is_empty()
+        };
+        if is_main_thread() && self.runner.is_unbuilt() && is_native() {
+            return None;
+        }
         self.get_feature(property).map(|it| it.to_variant())
     }
 
@@ -126,8 +138,12 @@ impl BevyApp {
     /// Sends the event that Rust registered as `name`. Observers get it at the start of Bevy's
     /// next frame. Returns whether it was accepted.
     #[func(gd_self, rename = send_event)]
-    fn send_script_event(this: Gd<Self>, name: StringName, payload: Variant) -> bool {
-        script_side::forward(&this, name, payload, |to, name, it| to.send(name, it))
+    fn send_script_event(
+        this: Gd<Self>,
+        name: StringName,
+        #[opt(default = Payload::none())] payload: Payload,
+    ) -> bool {
+        script_side::forward(&this, name, payload.0, |to, name, it| to.send(name, it))
     }
 
     /// Sends the entity event that Rust registered as `name` to the entity of `node`. Returns
@@ -138,7 +154,7 @@ impl BevyApp {
         this: Gd<Self>,
         node: Variant,
         name: StringName,
-        payload: Variant,
+        #[opt(default = Payload::none())] payload: Payload,
     ) -> bool {
         // A freed object is false. This takes far fewer engine calls than making a `Gd`.
         let id = node.booleanize().then(|| node.object_id()).flatten();
@@ -149,7 +165,7 @@ impl BevyApp {
             ));
             return false;
         };
-        script_side::forward(&this, name, payload, move |to, name, it| {
+        script_side::forward(&this, name, payload.0, move |to, name, it| {
             to.send_to(node, name, it)
         })
     }
@@ -164,6 +180,10 @@ impl BevyApp {
     /// The object that a plugin published as `name`, or null. It is also the property `name`.
     #[func]
     pub fn get_feature(&self, name: StringName) -> Option<Gd<Object>> {
+        // After a restart, and so in every test, a script may ask before the next frame.
+        if is_main_thread() && self.runner.is_unbuilt() && self.base().is_inside_tree() {
+            self.runner.build_if_unbuilt(&self.to_gd());
+        }
         self.runner.script_side.feature(&name.to_string())
     }
 }
@@ -187,7 +207,8 @@ impl BevyApp {
         runner(this).build(this, builder)
     }
 
-    /// Ends this node's app as if the node had been freed. The next frame builds a new one.
+    /// Ends this node's app as if the node had been freed. A new one is built by the next frame, or
+    /// when a script asks for a feature such as `events`.
     pub fn restart(this: &Gd<Self>) -> Result<(), AppError> {
         let old = runner(this);
         if old.is_busy() {

@@ -27,7 +27,7 @@ use bevy_app::{App, First, MainScheduleOrder};
 use bevy_ecs::{message::message_update_system, prelude::*, schedule::ScheduleLabel};
 use bevy_time::TimeSystems;
 
-use crate::basics::profile::FrameProfile;
+use crate::basics::{profile::FrameProfile, report};
 pub use access::{GodotAccess, NodeAccessError};
 pub use claims::{Claim, Claimant, Claims};
 pub use classes::{MirrorAppExt, ignore_class};
@@ -148,4 +148,20 @@ pub fn start(world: &mut World, callbacks: Callbacks) {
 pub fn end_step(world: &mut World) {
     batch::apply_arrivals(world);
     FrameProfile::run_schedule(world, EndOfStep.intern());
+}
+
+/// Bevy drops old messages only after a fixed step, and a pause has none.
+pub fn limit_messages(world: &mut World) {
+    const LIMIT: usize = 100_000;
+    let mut messages = world.resource_mut::<Messages<SceneTreeMessage>>();
+    let older = messages.len() - messages.iter_current_update_messages().len();
+    if messages.len() - older > LIMIT {
+        messages.update();
+        if older > LIMIT {
+            report::warn(format_args!(
+                "only the last {LIMIT} `SceneTreeMessage`s of this pause are kept for the fixed \
+                 schedules; read them in `Update` to get all"
+            ));
+        }
+    }
 }

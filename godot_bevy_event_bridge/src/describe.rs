@@ -5,7 +5,8 @@ use godot::{global::type_string, prelude::*};
 const MOST_ENTRIES: usize = 8;
 const MOST_CHARS: usize = 60;
 
-pub(crate) fn describe(value: &Variant) -> String {
+/// A value's type and the start of its contents, for a message.
+pub fn describe(value: &Variant) -> String {
     let (entries, len): (Vec<_>, _) = if let Ok(array) = value.try_to::<AnyArray>() {
         let entries = array.iter_shared().map(|element| shallow(&element));
         (entries.take(MOST_ENTRIES).collect(), array.len())

@@ -36,6 +36,7 @@ use godot_bevy_core::{BeforeExit, GodotBasePlugin, GodotHost, IntakeSet};
 pub use app_ext::EventBridgeAppExt;
 pub use decode::decode;
 pub use delivery::{BridgedEvent, MakeEvent, Targeting};
+pub use describe::describe;
 pub use outbound::SignalArguments;
 pub use sender::{BevyAppEventExt, GodotEventSender, SendError, send_event};
 pub use subjects::SenderAbout;

@@ -2,10 +2,13 @@
 
 use std::sync::OnceLock;
 
-use bevy_ecs::prelude::*;
+use bevy_app::Last;
+use bevy_ecs::{entity::EntityHashMap, prelude::*};
 use bevy_platform::collections::HashMap;
 use godot::prelude::*;
-use godot_bevy_core::{GodotAccess, GodotHost, GodotNodeHandle, IncludeDisabled, report};
+use godot_bevy_core::{
+    GodotAccess, GodotHost, GodotNodeHandle, IncludeDisabled, has_engine, report,
+};
 
 use crate::registry::Registry;
 
@@ -130,7 +133,13 @@ pub(crate) fn add_per_node<E: EntityEvent, A: SignalArguments>(
     let Some(emitter) = Emitter::register::<E>(world, name, IsPerNode(true)) else {
         return;
     };
+    if !world.contains_resource::<Despawned>() {
+        world.init_resource::<Despawned>();
+        world.add_observer(note_despawn);
+        (world.resource_mut::<Schedules>()).add_systems(Last, forget_freed);
+    }
     let emit = move |event: On<E>,
+                     despawned: Res<Despawned>,
                      mut published: If<NonSendMut<Published>>,
                      godot: If<GodotAccess>,
                      handles: Query<&GodotNodeHandle, IncludeDisabled>| {
@@ -138,7 +147,8 @@ pub(crate) fn add_per_node<E: EntityEvent, A: SignalArguments>(
             return;
         };
         let (Published(events), arguments) = (&mut *published.0, arguments.to_variants());
-        let handle = handles.get(event.event_target()).ok();
+        let handle = (handles.get(event.event_target()).ok())
+            .or_else(|| despawned.0.get(&event.event_target()));
         let of_node = handle.and_then(|it| events.bind().of_nodes.get(&it.instance_id()).cloned());
         if let Some(mut of_node) = of_node {
             emitter.emit(&mut of_node, arguments.as_ref());
@@ -148,6 +158,26 @@ pub(crate) fn add_per_node<E: EntityEvent, A: SignalArguments>(
         emitter.emit(events, &[&[node.to_variant()], arguments.as_ref()].concat());
     };
     world.add_observer(emit);
+}
+
+/// The nodes of despawned entities, which live until Godot has emptied its deletion queue.
+#[derive(Resource, Default)]
+struct Despawned(EntityHashMap<GodotNodeHandle>);
+
+fn note_despawn(
+    gone: On<Despawn, GodotNodeHandle>,
+    handles: Query<&GodotNodeHandle, IncludeDisabled>,
+    mut despawned: ResMut<Despawned>,
+) {
+    (despawned.0).extend(handles.get(gone.entity).map(|&it| (gone.entity, it)));
+}
+
+fn forget_freed(world: &mut World) {
+    let is_queued = |handle: &GodotNodeHandle| {
+        let node = has_engine().then(|| Gd::<Object>::try_from_instance_id(handle.instance_id()));
+        node.is_some_and(|it| it.is_ok_and(|it| it.is_queued_for_deletion()))
+    };
+    (world.resource_mut::<Despawned>().0).retain(|_, it| is_queued(it));
 }
 
 struct Emitter {

@@ -1,4 +1,4 @@
-//! An app's connections. Godot owns each one, so it goes with its object and needs no clean-up.
+//! An app's connections. Godot owns each one, so it goes with its object.
 
 use std::{
     borrow::Cow,
@@ -10,59 +10,61 @@ use std::{
     },
 };
 
-use bevy_platform::collections::HashMap;
-use godot::{builtin::RustCallable, classes::object::ConnectFlags, prelude::*};
-use godot_bevy_core::{has_engine, report};
+use bevy_ecs::prelude::*;
+use godot::{builtin::RustCallable, prelude::*};
+use godot_bevy_core::report;
 
-use crate::Emission;
+use crate::{
+    Emission,
+    ledger::{Ledger, Site},
+};
 
 /// Names a connection, for [`GodotSignals::disconnect`](crate::GodotSignals::disconnect).
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct SignalConnection(u64);
 
+#[derive(PartialEq)]
 pub(crate) enum Repeat {
     Always,
     Once,
 }
 
-type Forward = Box<dyn Fn(Emission) + Send + Sync>;
+/// Returns whether the mapper made an event.
+type Forward = Box<dyn Fn(Emission) -> bool + Send + Sync>;
 
 /// An app's connections, which all end when this is dropped.
 #[derive(Default)]
-pub(crate) struct Connections(Ledger);
+pub(crate) struct Connections(SharedLedger);
 
-/// The object and signal of each connection that Godot still has.
 #[derive(Default, Clone)]
-struct Ledger(Arc<Mutex<HashMap<SignalConnection, (InstanceId, StringName)>>>);
+struct SharedLedger(Arc<Mutex<Ledger>>);
 
-impl Ledger {
-    fn lock(&self) -> MutexGuard<'_, HashMap<SignalConnection, (InstanceId, StringName)>> {
+impl SharedLedger {
+    fn lock(&self) -> MutexGuard<'_, Ledger> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 impl Connections {
+    /// `entity` is that of the source, if it is a node.
     pub fn add(
         &self,
-        source: InstanceId,
-        signal: &str,
+        site: Site,
+        entity: Option<Entity>,
         repeat: Repeat,
         forward: Forward,
     ) -> Option<SignalConnection> {
         // Across apps, because Godot tells a signal's callables apart by this.
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-        if !has_engine() {
-            return None;
-        }
+        let (source, signal) = (site.source, site.signal.clone());
         let Ok(mut object) = Gd::<Object>::try_from_instance_id(source) else {
             report::error(format_args!(
                 "cannot connect to `{signal}`, because the object with id {source} was freed"
             ));
             return None;
         };
-        let name = StringName::from(signal);
-        if !object.has_signal(&name) {
-            report_unknown_signal(&object, signal);
+        if !object.has_signal(&signal) {
+            report_unknown_signal(&object, &signal);
             return None;
         }
 
@@ -70,24 +72,23 @@ impl Connections {
         let link = Link {
             id,
             ledger: self.0.clone(),
-            source,
-            signal: name.clone(),
+            site: site.clone(),
+            repeat,
             forward,
         };
         let callable = Callable::from_custom(Listener {
             id,
             link: Some(link),
         });
-        self.0.lock().insert(id, (source, name.clone()));
-        match repeat {
-            Repeat::Always => object.connect(&name, &callable),
-            Repeat::Once => object.connect_flags(&name, &callable, ConnectFlags::ONE_SHOT),
-        };
+        let replaced = self.0.lock().add(id, site, entity);
+        self.remove_all(replaced);
+        object.connect(&signal, &callable);
         Some(id)
     }
 
     pub fn remove(&self, id: SignalConnection) -> bool {
-        let Some((source, signal)) = self.0.lock().remove(&id) else {
+        let is_spent = self.0.lock().spent.contains(&id);
+        let Some(Site { source, signal, .. }) = self.0.lock().remove(id) else {
             return false;
         };
         let twin = Callable::from_custom(Listener { id, link: None });
@@ -96,19 +97,29 @@ impl Connections {
         connected
             .map(|mut object| object.disconnect(&signal, &twin))
             .is_some()
+            && !is_spent
+    }
+
+    fn remove_all(&self, ids: impl IntoIterator<Item = SignalConnection>) {
+        ids.into_iter().for_each(|it| _ = self.remove(it));
     }
 }
 
 impl Drop for Connections {
     fn drop(&mut self) {
-        let ids: Vec<_> = self.0.lock().keys().copied().collect();
-        for id in ids {
-            self.remove(id);
-        }
+        let all = self.0.lock().all();
+        self.remove_all(all);
     }
 }
 
-fn report_unknown_signal(object: &Gd<Object>, signal: &str) {
+/// Ends the connections that are spent, or whose target has been despawned.
+pub(crate) fn end_finished(world: &mut World) {
+    let connections = world.non_send::<Connections>();
+    let finished = connections.0.lock().finished(world);
+    connections.remove_all(finished);
+}
+
+fn report_unknown_signal(object: &Gd<Object>, signal: &StringName) {
     let signals = object.get_signal_list();
     let names: Vec<_> = signals
         .iter_shared()
@@ -130,29 +141,41 @@ struct Listener {
 
 struct Link {
     id: SignalConnection,
-    ledger: Ledger,
-    source: InstanceId,
-    signal: StringName,
+    ledger: SharedLedger,
+    site: Site,
+    repeat: Repeat,
     forward: Forward,
+}
+
+impl Link {
+    #[inline]
+    fn hear(&self, arguments: &[&Variant]) {
+        let (site, is_once) = (&self.site, self.repeat == Repeat::Once);
+        // It counts as spent meanwhile, because the mapper or another thread may emit again.
+        if is_once && !self.ledger.lock().spent.insert(self.id) {
+            return;
+        }
+        let culprit = || {
+            let source = report::describe_id(site.source);
+            format!("the mapper of `{}` on {source}", site.signal)
+        };
+        let has_sent = report::guard(culprit, || (self.forward)(Emission { arguments, site }));
+        if is_once && has_sent != Some(true) {
+            self.ledger.lock().spent.remove(&self.id);
+        }
+    }
 }
 
 impl Drop for Link {
     fn drop(&mut self) {
-        self.ledger.lock().remove(&self.id);
+        self.ledger.lock().remove(self.id);
     }
 }
 
 impl RustCallable for Listener {
     fn invoke(&mut self, arguments: &[&Variant]) -> Variant {
         if let Some(link) = &self.link {
-            let culprit = || {
-                format!(
-                    "the mapper of `{}` on {}",
-                    link.signal,
-                    report::describe_id(link.source)
-                )
-            };
-            report::guard(culprit, || (link.forward)(Emission(arguments)));
+            link.hear(arguments);
         }
         Variant::nil()
     }

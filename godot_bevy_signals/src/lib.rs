@@ -23,6 +23,7 @@
 
 mod connections;
 mod emission;
+mod ledger;
 mod param;
 
 use bevy_app::prelude::*;
@@ -44,6 +45,7 @@ pub struct GodotSignalsPlugin;
 impl Plugin for GodotSignalsPlugin {
     fn build(&self, app: &mut App) {
         app.add_plugins(EventQueuePlugin)
-            .init_non_send::<connections::Connections>();
+            .init_non_send::<connections::Connections>()
+            .add_systems(Last, connections::end_finished);
     }
 }

@@ -1,19 +1,24 @@
 //! The system parameter.
 
+use std::any::TypeId;
+
 use bevy_ecs::{prelude::*, system::SystemParam};
 use godot::prelude::*;
-use godot_bevy_core::GodotNodeHandle;
+use godot_bevy_core::{GodotNodeHandle, NodeEntityIndex, has_engine};
 use godot_bevy_event_bridge::{BridgedEvent, GodotEventSender, MakeEvent, SenderAbout};
 
 use crate::{
     Emission, SignalConnection,
     connections::{Connections, Repeat},
+    ledger::Site,
 };
 
 /// Connects signals to events. It keeps its system on the main thread.
 ///
 /// A mapper runs when the signal is emitted, and returns `None` to pass that emission over. A
 /// connection ends when its object is freed or its app ends, and not when a node is only detached.
+/// If the same line of code connects a pooled node again for its next entity, that replaces the
+/// earlier connection.
 ///
 /// Connecting to a freed object or an unknown signal logs an error and gives `None`. With no
 /// engine, as under `cargo test`, it just gives `None`.
@@ -24,6 +29,7 @@ pub struct GodotSignals<'w> {
     )]
     connections: NonSend<'w, Connections>,
     sender: Res<'w, GodotEventSender>,
+    index: Res<'w, NodeEntityIndex>,
 }
 
 impl GodotSignals<'_> {
@@ -34,19 +40,19 @@ impl GodotSignals<'_> {
         signal: &str,
         mapper: impl Fn(Emission) -> Option<E> + Send + Sync + 'static,
     ) -> Option<SignalConnection> {
-        self.add(source, signal, Repeat::Always, move |it, sender| {
+        self.add(source, signal, None, Repeat::Always, move |it, sender| {
             Some(sender.send(mapper(it)?))
         })
     }
 
-    /// Like [`connect`](Self::connect), for the next emission only.
+    /// Like [`connect`](Self::connect), until the mapper has made one event.
     pub fn connect_once<E: BridgedEvent>(
         &self,
         source: impl SignalSource,
         signal: &str,
         mapper: impl Fn(Emission) -> Option<E> + Send + Sync + 'static,
     ) -> Option<SignalConnection> {
-        self.add(source, signal, Repeat::Once, move |it, sender| {
+        self.add(source, signal, None, Repeat::Once, move |it, sender| {
             Some(sender.send(mapper(it)?))
         })
     }
@@ -60,12 +66,13 @@ impl GodotSignals<'_> {
         signal: &str,
         mapper: impl Fn(Emission) -> Option<Make> + Send + Sync + 'static,
     ) -> Option<SignalConnection> {
-        self.add(node, signal, Repeat::Always, move |it, sender| {
+        self.add(node, signal, None, Repeat::Always, move |it, sender| {
             Some(sender.send_to(node, mapper(it)?))
         })
     }
 
-    /// Like [`connect_entity`](Self::connect_entity), for an entity of your choice.
+    /// Like [`connect_entity`](Self::connect_entity), for an entity of your choice. It also ends
+    /// when that entity is despawned.
     pub fn connect_to<E: BridgedEvent + EntityEvent, Make: MakeEvent<E>>(
         &self,
         source: impl SignalSource,
@@ -73,7 +80,13 @@ impl GodotSignals<'_> {
         target: Entity,
         mapper: impl Fn(Emission) -> Option<Make> + Send + Sync + 'static,
     ) -> Option<SignalConnection> {
-        self.connect(source, signal, move |it| Some(mapper(it)?(target)))
+        self.add(
+            source,
+            signal,
+            Some(target),
+            Repeat::Always,
+            move |it, sender| Some(sender.send(mapper(it)?(target))),
+        )
     }
 
     /// Ends a connection, and returns whether it was still there. Its queued events still arrive.
@@ -81,19 +94,25 @@ impl GodotSignals<'_> {
         self.connections.remove(connection)
     }
 
-    fn add<Sent>(
+    fn add<Sent, F: Fn(Emission, SenderAbout) -> Option<Sent> + Send + Sync + 'static>(
         &self,
         source: impl SignalSource,
         signal: &str,
+        target: Option<Entity>,
         repeat: Repeat,
-        send: impl Fn(Emission, SenderAbout) -> Sent + Send + Sync + 'static,
+        send: F,
     ) -> Option<SignalConnection> {
-        let sender = self.sender.clone();
-        let emitter = Some(source.instance_id());
+        let (source, sender) = (source.instance_id(), self.sender.clone());
+        let site = has_engine().then(|| Site {
+            source,
+            signal: signal.into(),
+            mapper: TypeId::of::<F>(),
+            target,
+        })?;
         // The queue reports a refusal itself, and an emitter has no use for one.
-        let forward = move |it: Emission| drop(send(it, sender.about_values(emitter, it.args())));
-        self.connections
-            .add(source.instance_id(), signal, repeat, Box::new(forward))
+        let forward =
+            move |it: Emission| send(it, sender.about_values(Some(source), it.args())).is_some();
+        (self.connections).add(site, self.index.get(source), repeat, Box::new(forward))
     }
 }
 

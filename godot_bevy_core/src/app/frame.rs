@@ -117,6 +117,9 @@ impl Game {
         let world = self.app.world_mut();
         self.clock.agree_on_rates(world);
         mirror::forget_freed_nodes(world);
+        if GodotHost::is_paused(world) {
+            mirror::limit_messages(world);
+        }
         halves::run(world, Main, Half::Before);
         (self.order).clone_from(&world.resource::<MainScheduleOrder>().labels);
         for &label in around_fixed_loop(&self.order).0 {

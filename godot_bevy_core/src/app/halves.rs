@@ -7,11 +7,13 @@
 use std::any::TypeId;
 
 use bevy_ecs::{
+    error::ErrorContext,
     prelude::*,
     schedule::{
         ConditionWithAccess, FlattenedDependencies, NodeId, ScheduleBuildError, ScheduleBuildPass,
         ScheduleGraph, ScheduleLabel, SystemKey, SystemSetKey, graph::DiGraph,
     },
+    system::RunSystemError,
 };
 use bevy_platform::{
     collections::{HashMap, HashSet},
@@ -139,7 +141,17 @@ fn tie(
         }
         *verdict = true;
         for original in &mut originals {
-            *verdict &= original.condition.run_readonly((), world).unwrap_or(false);
+            let condition = &mut original.condition;
+            *verdict &= condition.run_readonly((), world).unwrap_or_else(|error| {
+                if let RunSystemError::Failed(error) = error {
+                    let context = ErrorContext::System {
+                        name: condition.name(),
+                        last_run: condition.get_last_run(),
+                    };
+                    world.fallback_error_handler()(error, context);
+                }
+                false
+            });
         }
         *verdict
     };

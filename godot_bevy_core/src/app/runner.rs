@@ -111,7 +111,7 @@ impl Runner {
         });
     }
 
-    fn is_unbuilt(&self) -> bool {
+    pub fn is_unbuilt(&self) -> bool {
         matches!(self.stage.try_borrow().as_deref(), Ok(Stage::Unbuilt))
     }
 

@@ -223,3 +223,22 @@ async fn a_mapper_may_do_what_notifies_every_node(test: TestContext) {
     test.frame().await;
     assert_eq!(heard.take(), [1; 3]);
 }
+
+#[godot_test]
+async fn a_script_may_leave_the_payload_out(test: TestContext) {
+    #[derive(EntityEvent)]
+    struct Saved(Entity);
+    let heard = start_listening(&test, |app| {
+        app.add_godot_event("save", |it| it.is_nil().then_some(Number(1)))
+            .add_godot_entity_event("save_node", |it| it.is_nil().then_some(Saved));
+    });
+    assert!(script_calls(&test, "send_event('save')"));
+    assert!(script_calls(
+        &test,
+        "send_event_to(BevyAppSingleton.get_node('../Test'), 'save_node')"
+    ));
+    let typed = "var app: BevyApp = BevyAppSingleton\nreturn app.send_event(&'save')";
+    assert!(test.run_script(typed, &[]).booleanize());
+    test.frame().await;
+    assert_eq!(heard.take(), [1, 1]);
+}

@@ -66,6 +66,9 @@ async fn signals_of_any_object_and_arity_keep_their_order_with_events(test: Test
     );
     test.frames(4).await;
     assert_eq!(heard.take(), [1, 2, 3, 4, 5, 6]);
+    test.expect_log(&["WARNING", "`fired`", "Emitter", "argument 0", "passed over"]);
+    test.expect_log(&["WARNING", "`wide`", "argument 10"]);
+    test.expect_log(&["WARNING", "`wide`", "argument 9 as a `f64`", "int `4`"]);
 }
 
 #[godot_test]
@@ -165,4 +168,104 @@ async fn a_signal_observers_edit_of_a_live_field_is_published(test: TestContext)
     counter.bind_mut().set_value0(-1);
     test.frame().await;
     assert_eq!(counter.bind().get_value0(), 7);
+}
+
+#[derive(EntityEvent, Debug, Clone, PartialEq)]
+struct Poked(Entity);
+
+fn connection_count(node: &Gd<Node>) -> usize {
+    node.get_signal_connection_list("fired").len()
+}
+
+#[godot_test]
+async fn a_connection_to_an_entity_ends_with_that_entity(test: TestContext) {
+    start_listening(&test, |_| {});
+    let node = emitter(&test);
+    let targets = test.world(|world| Vec::from_iter(world.spawn_batch([(); 500])));
+    with_signals(&test.app(), |signals| {
+        for &target in &targets {
+            signals.connect_to(&node, "fired", target, |_| Some(Poked));
+        }
+    });
+    test.frame().await;
+    assert_eq!(connection_count(&node), 500);
+    test.world(|world| targets[1..].iter().for_each(|&it| _ = world.despawn(it)));
+    test.frame().await;
+    assert_eq!(connection_count(&node), 1);
+}
+
+#[godot_test]
+async fn a_pooled_node_sends_once_whether_it_is_connected_again_or_not(test: TestContext) {
+    let pokes = Trace::<Poked>::new();
+    let heard = start_listening(&test, |app| {
+        let connect =
+            |signals: GodotSignals, added: Query<(&GodotNodeHandle, &Name), Added<Mirrored>>| {
+                for (&node, _) in added.iter().filter(|it| it.1.as_str() == "Emitter") {
+                    signals.connect_entity(node, "fired", |_| Some(Poked));
+                    for number in [10, 20] {
+                        signals.connect(node, "fired", move |_| Some(Number(number)));
+                    }
+                }
+            };
+        pokes.observe(app.add_systems(Update, connect));
+    });
+    let node = emitter(&test);
+    test.frame().await;
+    forward(&test, &node);
+    for _ in 0..3 {
+        detach(&node);
+        test.frame().await;
+        test.add(node.clone());
+        test.frame().await;
+    }
+    fire(&test, &node, 1);
+    test.frame().await;
+    assert_eq!(pokes.take(), [Poked(test.entity(&node).unwrap())]);
+    assert_eq!(heard.take(), [1, 10, 20]);
+}
+
+#[godot_test]
+async fn a_connection_for_one_event_waits_until_its_mapper_makes_one(test: TestContext) {
+    let heard = start_listening(&test, |_| {});
+    let node = emitter(&test);
+    with_signals(&test.app(), |it| {
+        it.connect_once(&node, "fired", |it| {
+            it.arg::<Number>(0).filter(|it| it.0 > 1)
+        })
+    });
+    (1..4).for_each(|it| fire(&test, &node, it));
+    test.frame().await;
+    assert_eq!((heard.take(), connection_count(&node)), (vec![2], 0));
+}
+
+#[godot_test]
+async fn any_kind_of_string_fits_another_and_only_a_real_mismatch_warns(test: TestContext) {
+    #[derive(Event, Debug, Clone, PartialEq)]
+    struct Said(String);
+    let said = Trace::<Said>::new();
+    start_listening(&test, |app| {
+        said.observe(
+            app.add_godot_event("said", |it| godot_bevy::event_bridge::decode(&it).map(Said)),
+        );
+    });
+    let node = emitter(&test);
+    with_signals(&test.app(), |signals| {
+        signals.connect(&node, "fired", |it| it.arg(0).map(Said));
+        signals.connect(&node, "wide", |it| {
+            assert!(it.arg::<Gd<Button>>(0).is_none() && it.node(1).is_none());
+            assert!(it.arg::<i64>(10).is_none());
+            Some(Said(it.arg::<StringName>(2)?.to_string()))
+        });
+    });
+    let script = "node.fired.emit(&'die')
+node.fired.emit(^'a/b')
+BevyAppSingleton.send_event('said', &'hello')
+node.wide.emit(node, null, 'walk', 0, 0, 0, 0, 0, 0, 0)";
+    test.run_script(script, &[("node", node.to_variant())]);
+    test.frame().await;
+    assert_eq!(
+        said.take(),
+        ["die", "a/b", "hello", "walk"].map(|it| Said(it.into()))
+    );
+    test.expect_log(&["WARNING", "`wide`", "argument 10", "only 10"]);
 }

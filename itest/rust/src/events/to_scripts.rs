@@ -82,3 +82,27 @@ async fn the_signals_of_freed_nodes_do_not_pile_up(test: TestContext) {
     );
     assert!(objects() < before + 50.0);
 }
+
+#[godot_test]
+async fn a_signal_for_an_entity_that_was_just_despawned_has_its_node(test: TestContext) {
+    #[derive(EntityEvent)]
+    struct Fell(Entity);
+    test.start_core(|app| _ = app.add_godot_entity_signal("fell", |_: &Fell| ()));
+    let boss = test.add(node("Boss"));
+    let listener = test.add_script(
+        "
+        extends Node
+        var heard := []
+        func _ready():
+            BevyAppSingleton.events.of($'../Boss').fell.connect(func(): heard.append('own'))
+            BevyAppSingleton.events.fell.connect(func(node): heard.append(str(node.name)))
+        ",
+    );
+    test.frame().await;
+    let entity = test.entity(&boss).unwrap();
+    test.world(|world| {
+        world.despawn(entity);
+        world.trigger(Fell(entity));
+    });
+    assert_eq!(listener.get("heard"), varray!["own", "Boss"].to_variant());
+}

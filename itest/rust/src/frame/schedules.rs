@@ -189,3 +189,12 @@ async fn a_system_can_use_the_apps_own_node(test: TestContext) {
     let busy = Err(godot_bevy::AppError::Busy);
     assert_eq!(outcome.take(), [(busy, busy)]);
 }
+
+#[godot_test]
+async fn a_run_condition_that_fails_in_a_split_schedule_is_reported(test: TestContext) {
+    #[derive(bevy::prelude::Resource)]
+    struct Absent;
+    test.start(|app| _ = app.add_systems(RunFixedMainLoop, (|| {}).run_if(|_: Res<Absent>| true)));
+    test.frame().await;
+    test.expect_log(&["ERROR", "does not exist"]);
+}

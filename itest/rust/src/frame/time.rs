@@ -170,3 +170,18 @@ async fn an_app_runs_on_in_a_pause_unless_it_was_made_pausable(test: TestContext
         assert_eq!(trace.take().len(), frames);
     }
 }
+
+#[godot_test]
+async fn the_mirrors_messages_are_limited_in_a_pause(test: TestContext) {
+    test.start(|_| {});
+    test.frame().await;
+    test.tree().set_pause(true);
+    let (entity, node) = (Entity::PLACEHOLDER, GodotNodeHandle::new(test.root()));
+    for _ in 0..10 {
+        let renamed = SceneTreeMessage::Renamed { entity, node };
+        test.world(|world| _ = world.write_message_batch(std::iter::repeat_n(renamed, 60_000)));
+        test.frame().await;
+    }
+    assert!(test.world(|world| world.resource::<Messages<SceneTreeMessage>>().len()) < 250_000);
+    test.expect_log(&["WARNING", "`SceneTreeMessage`s of this pause"]);
+}
