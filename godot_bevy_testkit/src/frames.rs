@@ -1,6 +1,6 @@
 //! Waiting for frames, and choosing how many physics steps one has.
 
-use std::{cell::Cell, future::poll_fn, task::Poll};
+use std::{cell::Cell, future::poll_fn, task::Poll, thread, time::Duration};
 
 use godot::{classes::Engine, prelude::*};
 
@@ -11,6 +11,7 @@ pub(crate) struct Frames {
     stepped: Cell<u64>,
     /// Seconds, before `time_scale`. With `--fixed-fps` it is the same for every frame.
     frame_length: Cell<f64>,
+    last_delta: Cell<f64>,
     /// Seconds that have passed, but that no physics step has covered.
     left_over: Cell<f64>,
     /// The tick rate with which the current frame began.
@@ -37,11 +38,24 @@ impl Frames {
             self.frame_length
                 .set((engine.get_time_scale() / delta).round().recip());
         }
+        self.last_delta.set(delta);
         let fraction = engine.get_physics_interpolation_fraction();
         self.left_over
             .set(fraction / f64::from(self.opening_rate.get()));
         resume();
         self.opening_rate.set(engine.get_physics_ticks_per_second());
+    }
+
+    /// Godot does not tell of `--fixed-fps`, but with it a slow frame is as long as a quick one.
+    pub async fn have_fixed_length(&self) -> bool {
+        let mut deltas = [0.0; 2];
+        self.frame().await;
+        for (delta, pause) in deltas.iter_mut().zip([0, 50]) {
+            thread::sleep(Duration::from_millis(pause));
+            self.frame().await;
+            *delta = self.last_delta.get();
+        }
+        deltas[0].to_bits() == deltas[1].to_bits()
     }
 
     pub async fn physics_step(&self) {
@@ -79,7 +93,7 @@ impl Frames {
         let taken = self.stepped.get() - before;
         assert!(
             taken == u64::from(steps),
-            "the frame had {taken} physics steps, not {steps}; is Godot running with `--fixed-fps`?"
+            "the frame had {taken} physics steps, not {steps}"
         );
         if steps == 1 && rate == length.recip().round() as i32 {
             self.usual_rate.set(None);

@@ -73,8 +73,14 @@ impl GodotTestRunner {
     fn poll(this: &Gd<Self>) {
         let run = this.bind().run.clone();
         let mut context = Context::from_waker(Waker::noop());
-        run.borrow_mut()
-            .take_if(|run| run.as_mut().poll(&mut context).is_ready());
+        run.borrow_mut().take_if(|run| {
+            let progress = catch_unwind(AssertUnwindSafe(|| run.as_mut().poll(&mut context)));
+            // A panic between two tests would otherwise leave Godot running for ever.
+            if progress.is_err() {
+                this.get_tree().quit_ex().exit_code(1).done();
+            }
+            !matches!(progress, Ok(Poll::Pending))
+        });
     }
 }
 
@@ -89,7 +95,10 @@ async fn run_all(mut tree: Gd<SceneTree>, frames: Rc<Frames>) {
         .collect();
     cases.sort_by_key(|case| case.path);
     let log = Rc::new(Log::attach());
-    frames.frame().await;
+    if !frames.have_fixed_length().await {
+        println!("ERROR: the tests need frames of one length; run Godot with `--fixed-fps 60`");
+        return tree.quit_ex().exit_code(1).done();
+    }
 
     let mut failed = 0;
     for case in &cases {

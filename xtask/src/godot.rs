@@ -131,13 +131,18 @@ pub fn stream(
     // It holds the pipe's writing end, and the reader waits until that is closed.
     drop(command);
     for line in BufReader::new(reader).split(b'\n') {
-        if let Err(error) = on_line(String::from_utf8_lossy(&line?).trim_end()) {
+        if let Err(error) = on_line(plain(&line?).trim_end()) {
             child.kill()?;
             child.wait()?;
             return Err(error);
         }
     }
     Ok(child.wait()?)
+}
+
+/// On macOS, Godot colours its messages even in a pipe.
+fn plain(line: &[u8]) -> String {
+    console::strip_ansi_codes(&String::from_utf8_lossy(line)).into_owned()
 }
 
 #[cfg(test)]
@@ -161,6 +166,11 @@ pub mod tests {
             godot
         });
         &GODOT
+    }
+
+    #[test]
+    fn a_coloured_error_is_a_problem() {
+        assert!(has_problem(&plain(b"\x1b[1;31mERROR:\x1b[0;91m a leak")));
     }
 
     /// A project in a folder of its own, around one of the workspace's libraries.

@@ -160,6 +160,15 @@ mod tests {
     }
 
     #[test]
+    fn a_run_without_fixed_frames_ends_and_says_why() {
+        let project = workspace::root().join("itest/godot");
+        let mut command = godot::tests::ready().project(&project).unwrap();
+        let output = command.arg("--headless").output().unwrap();
+        assert_eq!(output.status.code(), Some(1));
+        assert!(String::from_utf8_lossy(&output.stdout).contains("`--fixed-fps 60`"));
+    }
+
+    #[test]
     fn a_run_fails_without_a_test() {
         fails("no_such_test", "no test was executed");
     }

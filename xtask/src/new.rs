@@ -164,7 +164,13 @@ mod tests {
     #[test]
     fn a_new_game_runs_and_passes_its_test() {
         let parent = TempDir::new().unwrap();
-        let game = parent.path().join("my \"gäme\"");
+        // Windows allows no quotes in a name.
+        let name = if cfg!(windows) {
+            "my gäme"
+        } else {
+            "my \"gäme\""
+        };
+        let game = parent.path().join(name);
         create(&game, false).unwrap();
         assert!(
             play(&game, "example")

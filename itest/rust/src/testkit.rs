@@ -11,6 +11,13 @@ async fn a_test_that_starts_no_app_gets_the_games(test: TestContext) {
 }
 
 #[godot_test]
+async fn a_script_finds_the_apps_features_before_the_first_frame(test: TestContext) {
+    let level = test.add_script("extends Node\n@onready var events = BevyAppSingleton.events");
+    assert!(level.get("events").booleanize());
+    assert!(test.world(|world| world.contains_resource::<BuiltByDefault>()));
+}
+
+#[godot_test]
 async fn a_test_that_starts_an_app_gets_only_that(test: TestContext) {
     test.start(|_| {});
     test.frame().await;

@@ -9,6 +9,8 @@ use anyhow::{Context, Result};
 use xshell::{Shell, cmd};
 
 const SUITE: &str = "forky";
+const ARCHIVE: &str = "http://deb.debian.org/debian/";
+const KEYRING: &str = "/usr/share/keyrings/debian-archive-keyring.gpg";
 pub const EXECUTABLE: &str = "usr/bin/godot";
 pub const TEMPLATE: &str = "godot-template-release";
 
@@ -34,18 +36,40 @@ pub fn unpack(staging: &Path, home: &Path) -> Result<()> {
 }
 
 fn download(shell: &Shell, apt: &Path) -> Result<()> {
-    let format = "$(REPO_URI)";
-    let archives = cmd!(
+    let format = "$(COMPONENT) $(REPO_URI)";
+    let sources = cmd!(
         shell,
         "apt-get indextargets --no-release-info --format {format}"
     )
     .read()?;
-    let mirror = archives.lines().find(|uri| uri.ends_with("/debian/"));
-    let mirror = mirror.context("apt has no source for Debian's main archive")?;
+    let mut outcome = Ok(());
+    for mirror in mirrors(&sources) {
+        outcome = download_from(shell, apt, mirror);
+        match &outcome {
+            Ok(()) => break,
+            Err(error) => eprintln!("{error}"),
+        }
+    }
+    outcome
+}
 
+/// The sources that may be Debian's main archive, the likeliest first. Only its signature tells.
+fn mirrors(sources: &str) -> Vec<&str> {
+    let mut mirrors = Vec::new();
+    for uri in sources.lines().filter_map(|it| it.strip_prefix("main ")) {
+        if !mirrors.contains(&uri) && !uri.contains("security") {
+            mirrors.push(uri);
+        }
+    }
+    mirrors.sort_by_key(|it| !it.contains("debian"));
+    mirrors.extend((!mirrors.contains(&ARCHIVE)).then_some(ARCHIVE));
+    mirrors
+}
+
+fn download_from(shell: &Shell, apt: &Path, mirror: &str) -> Result<()> {
     shell.write_file(
         apt.join("sources.list"),
-        format!("deb {mirror} {SUITE} main\n"),
+        format!("deb [signed-by={KEYRING}] {mirror} {SUITE} main\n"),
     )?;
     // With nothing installed, apt fetches every dependency.
     shell.write_file(apt.join("status"), "")?;
@@ -113,4 +137,26 @@ fn relocate(shell: &Shell, staging: &Path, home: &Path) -> Result<()> {
         .arg("--remove-rpath")
         .arg(staged.join("libpulse.so.0"))
         .run()?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_source_that_may_be_debians_is_tried() {
+        let list = "mirror+file:/etc/apt/mirrors/debian.list/";
+        let sources = format!(
+            "stable https://a.example/linux/debian/\nmain https://b.example/apt/\n\
+             main https://c.example/debian/\nmain {list}\nmain {list}\n\
+             main https://d.example/debian-security/\n"
+        );
+        let expected = [
+            "https://c.example/debian/",
+            list,
+            "https://b.example/apt/",
+            ARCHIVE,
+        ];
+        assert_eq!(mirrors(&sources), expected);
+    }
 }
