@@ -5,7 +5,7 @@ use godot::prelude::*;
 use super::{
     Area, Body, CollisionObject, Matrix, RigidBody, Server, contact_margin, is_godot_physics,
     server::BodyState,
-    survey::{Hit, Survey, kinematic_motion},
+    survey::{Hit, Survey, is_usable, kinematic_motion},
 };
 use crate::{
     detector::{Detector, Flaw, list},
@@ -74,12 +74,16 @@ impl Detector for AreaDetector {
 
     fn begin_step(&mut self, pairs: &mut Pairs, is_again: bool) {
         let physics: &mut Server = &mut self.physics;
+        if self.place.is_none() && !physics.area_get_space(self.rid).is_valid() {
+            pairs.begin_step(Trust::Full);
+            return pairs.ask_for_survey();
+        }
         let place = physics.area_get_transform(self.rid);
         if !is_again {
             self.earlier_place = self.place;
         }
         self.place = Some(place);
-        if is_godot_physics() {
+        if is_godot_physics() && is_usable(place) {
             if self.earlier_place.is_none_or(|it| it == place) {
                 // It compares an area with a static body only in a step in which the area is moved,
                 physics.area_set_transform(self.rid, place);

@@ -87,7 +87,10 @@ pub(super) fn kinematic_motion(other: InstanceId, delta: real) -> Option<Matrix>
     let body = Gd::<Body>::try_from_instance_id(other).ok()?.get_rid();
     let mut physics = Server::singleton();
     let is_kinematic = physics.body_get_mode(body) == server::BodyMode::KINEMATIC;
-    let state = is_kinematic.then(|| physics.body_get_direct_state(body))??;
+    let Some(state) = is_kinematic.then(|| physics.body_get_direct_state(body))? else {
+        // It has left the space, so nothing shows that it was really there.
+        return Some(Matrix::IDENTITY);
+    };
     let (step, turn) = (state.get_linear_velocity() * delta, turn(&state, delta));
     if step == Vector::ZERO && turn == Matrix::IDENTITY {
         return None;
@@ -103,7 +106,7 @@ pub(super) fn kinematic_motion(other: InstanceId, delta: real) -> Option<Matrix>
     Some(turn.translated(pivot) * Matrix::IDENTITY.translated(step - pivot))
 }
 
-/// Games scale a hitbox to zero to switch it off, and a query would log an error for that.
-fn is_usable(place: Matrix) -> bool {
+/// Games scale a hitbox to zero to switch it off, and physics would log an error for that.
+pub(super) fn is_usable(place: Matrix) -> bool {
     place.is_finite() && determinant(place) != 0.0
 }

@@ -306,3 +306,14 @@ async fn a_hit_whose_handler_pauses_the_game_is_delivered_during_the_pause(test:
     assert_eq!(settled(&test, &trace).await, ["+zone hero"]);
     assert!(test.tree().is_paused());
 }
+
+#[godot_test]
+async fn an_area_that_is_scaled_to_nothing_gives_no_errors_of_ours(test: TestContext) {
+    let trace = start(&test, |_| {});
+    let mut zone = detector(&test, ball::<Area3D>("zone", 0.0));
+    zone.set_scale(Vector3::ZERO);
+    test.frames(2).await;
+    // Godot's own, as it is told of the scale.
+    test.take_logs(&[]);
+    assert_eq!(settled(&test, &trace).await, [""; 0]);
+}
