@@ -1,7 +1,7 @@
 //! Features whose counterparts in the peer work too differently, or need its editor addon.
 
 use bevy::prelude::*;
-use godot::classes::Area2D;
+use godot::classes::{Area2D, RigidBody2D};
 use godot_bevy::{
     inspector::{Mailbox, protocol::*},
     prelude::*,
@@ -14,7 +14,10 @@ pub fn build<'a>(app: &'a mut App, workload: &str) -> &'a mut App {
     match workload {
         "plugins_idle" => app.add_systems(PostStartup, count_added::<GodotNodeHandle, ()>),
         "plugins_input" => app.add_systems(Update, read_actions),
-        "plugins_collisions" => app
+        name if name.starts_with("plugins_collisions") => app
+            .add_node_initializer(|_: godot::obj::Gd<RigidBody2D>, entity| {
+                entity.insert((DetectCollisions, TransformSync::Off));
+            })
             .add_node_initializer(|_: godot::obj::Gd<Area2D>, entity| {
                 entity.insert((DetectCollisions, TransformSync::Off));
             })

@@ -352,26 +352,66 @@ func plugins_input() -> void:
 			Input.parse_input_event(event)
 
 
-## A tenth of `size` areas, which a wall enters or leaves in each frame. Without an app, this script
-## hears of it.
+## A tenth of `size` areas, which a wall enters or leaves in each frame.
 func plugins_collisions() -> void:
-	var total := [0]
-	var hear := func(_body): total[0] += 1
-	var disc := CircleShape2D.new()
-	for i in range(0, size, 10):
-		var area := Area2D.new()
-		area.position.x = i * 5
-		area.add_child(_shape(disc))
-		add_child(area)
-		if not app:
-			area.body_entered.connect(hear)
-			area.body_exited.connect(hear)
+	_add_detectors(int(size * 0.1), func(): return Area2D.new())
 	var wall := CharacterBody2D.new()
 	var side := RectangleShape2D.new()
 	side.size = Vector2(size * 12, 10)
 	wall.add_child(_shape(side))
 	add_child(wall)
 	each_frame = func(): wall.position.y = frame % 2 * 100
+
+
+## `size` areas that stand still on one floor.
+func plugins_collisions_still() -> void:
+	_add_floor(0.0)
+	_add_detectors(size, func(): return Area2D.new())
+
+
+## A tenth of `size` areas that fly along one floor.
+func plugins_collisions_moving() -> void:
+	_add_floor(0.0)
+	_add_detectors(int(size * 0.1), func(): return Area2D.new())
+	each_frame = func():
+		for area: Area2D in nodes:
+			area.position.x += 1.0
+
+
+## A tenth of `size` rigid bodies that sleep on one floor.
+func plugins_collisions_asleep() -> void:
+	_add_floor(19.9)
+	_add_detectors(int(size * 0.1), func():
+		var body := RigidBody2D.new()
+		body.contact_monitor = true
+		body.max_contacts_reported = 4
+		return body)
+	extra_warm_up = 60
+
+
+func _add_floor(y: float) -> void:
+	var ground := StaticBody2D.new()
+	var side := RectangleShape2D.new()
+	side.size = Vector2(size * 200, 20)
+	ground.position.y = y
+	ground.add_child(_shape(side))
+	add_child(ground)
+
+
+## Without an app, this script hears of their collisions.
+func _add_detectors(count: int, make: Callable) -> void:
+	var total := [0]
+	var hear := func(_body: Node): total[0] += 1
+	var disc := CircleShape2D.new()
+	for i in count:
+		var detector: CollisionObject2D = make.call()
+		detector.position.x = i * 50
+		detector.add_child(_shape(disc))
+		add_child(detector)
+		nodes.append(detector)
+		if not app:
+			detector.connect(&"body_entered", hear)
+			detector.connect(&"body_exited", hear)
 	proof = func(): return total[0]
 
 

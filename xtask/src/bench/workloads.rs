@@ -20,7 +20,8 @@ impl Workload {
     /// Without an app, the script does the same.
     pub fn has_gdscript(&self) -> bool {
         self.name.starts_with("game_loop")
-            || ["plugins_input", "plugins_collisions"].contains(&self.name)
+            || self.name.starts_with("plugins_collisions")
+            || self.name == "plugins_input"
     }
 }
 
@@ -73,6 +74,9 @@ workloads! {
     plugins_idle: "Every default plugin, nothing changes",
     plugins_input: "A tap, and questions about actions",
     plugins_collisions: "A tenth as many collisions start or end",
+    plugins_collisions_still: "Detecting areas that stand still",
+    plugins_collisions_moving: "A tenth as many that move",
+    plugins_collisions_asleep: "A tenth as many rigid bodies that sleep",
     plugins_inspector_page: "The inspector lists a page of entities",
     plugins_inspector_search: "The inspector searches all entities",
 }
