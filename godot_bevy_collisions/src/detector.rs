@@ -6,9 +6,25 @@
 mod d2;
 mod d3;
 
-use godot::prelude::*;
+use bevy_app::App;
+use godot::{
+    classes::{
+        AnimatableBody2D, AnimatableBody3D, Area2D, Area3D, CharacterBody2D, CharacterBody3D,
+        RigidBody2D, RigidBody3D,
+    },
+    prelude::*,
+};
+use godot_bevy_core::MirrorAppExt;
 
-use crate::pairs::Pairs;
+use crate::{movers::Past, pairs::Pairs};
+
+/// The physics step that is about to run.
+#[derive(Clone, Copy)]
+pub(crate) struct Step {
+    pub delta: real,
+    /// Whether the detectors have been made ready for it once already.
+    pub is_again: bool,
+}
 
 #[derive(Debug, Clone, Copy, thiserror::Error)]
 pub(crate) enum Flaw {
@@ -26,8 +42,12 @@ pub(crate) trait Detector {
 
     fn is_area(&self) -> bool;
 
-    /// Call before each physics step. `is_again` if that was done for this step already.
-    fn begin_step(&mut self, pairs: &mut Pairs, is_again: bool);
+    /// Whether the game has turned an area's `monitoring` off.
+    fn is_blind(&self) -> bool {
+        false
+    }
+
+    fn begin_step(&mut self, pairs: &mut Pairs, step: Step);
 
     /// Call when physics has reported, before the pairs are settled.
     fn end_step(&mut self, _: &mut Pairs) {}
@@ -36,8 +56,8 @@ pub(crate) trait Detector {
     fn forget_place(&mut self) {}
 
     /// Physics compares a kinematic body where it was a step ago. This tells whether `other` has
-    /// really met the detector. An arrival was not there a step ago, and `delta` is the step's.
-    fn confirms_start(&mut self, other: InstanceId, is_arrival: bool, delta: real) -> bool;
+    /// really met the detector. `delta` is the step's.
+    fn confirms_start(&mut self, other: InstanceId, past: Past, delta: real) -> bool;
 
     /// Whether `other` has really parted from the detector, where Godot has said so.
     fn confirms_end(&mut self, _other: InstanceId) -> bool {
@@ -46,7 +66,22 @@ pub(crate) trait Detector {
 }
 
 pub(crate) fn new(node: &Gd<Node>) -> Result<Box<dyn Detector>, Flaw> {
-    (d2::new(node).or_else(|| d3::new(node))).ok_or(Flaw::WrongClass)
+    match_class! { node.clone(),
+        it @ Area2D => Ok(Box::new(d2::area::AreaDetector::new(it))),
+        it @ Area3D => Ok(Box::new(d3::area::AreaDetector::new(it))),
+        it @ RigidBody2D => Ok(Box::new(d2::rigid::BodyDetector::new(it))),
+        it @ RigidBody3D => Ok(Box::new(d3::rigid::BodyDetector::new(it))),
+        _ => Err(Flaw::WrongClass),
+    }
+}
+
+pub(crate) fn add_movers(app: &mut App) {
+    app.add_node_table(d2::kinematic::open_mover::<AnimatableBody2D>)
+        .add_node_table(d3::kinematic::open_mover::<AnimatableBody3D>)
+        .add_node_table(d2::kinematic::open_mover::<CharacterBody2D>)
+        .add_node_table(d3::kinematic::open_mover::<CharacterBody3D>)
+        .add_node_table(d2::kinematic::open_mover::<RigidBody2D>)
+        .add_node_table(d3::kinematic::open_mover::<RigidBody3D>);
 }
 
 /// Not the typed methods, which panic on a body that a plain `Node` owns.

@@ -26,6 +26,7 @@
 mod characters;
 mod contacts;
 mod detector;
+mod movers;
 mod pairs;
 mod reports;
 mod sensor;
@@ -36,20 +37,14 @@ mod tracking;
 use bevy_app::prelude::*;
 use bevy_ecs::prelude::*;
 use bevy_reflect::prelude::*;
-use godot::{
-    classes::{
-        AnimatableBody2D, AnimatableBody3D, CharacterBody2D, CharacterBody3D, RigidBody2D,
-        RigidBody3D,
-    },
-    obj::InstanceId,
-};
+use godot::obj::InstanceId;
 use godot_bevy_core::{
     BeforeExit, EndOfStep, GodotBasePlugin, GodotNodeHandle, IntakeSet, MirrorAppExt,
 };
 
 pub use characters::{CharacterBodies, CharacterError, Motion, SlideContact, Velocity};
 pub use contacts::Collisions;
-use steps::{Mover, Steps};
+use steps::Steps;
 
 /// What most games import.
 pub mod prelude {
@@ -76,13 +71,8 @@ impl Plugin for GodotCollisionsPlugin {
         if let Some(steps) = app.world().get_non_send().map(Steps::new) {
             app.insert_non_send(steps)
                 .add_node_table(tracking::open_sensor)
-                .add_node_table(Mover::open::<AnimatableBody2D>)
-                .add_node_table(Mover::open::<AnimatableBody3D>)
-                .add_node_table(Mover::open::<CharacterBody2D>)
-                .add_node_table(Mover::open::<CharacterBody3D>)
-                .add_node_table(Mover::open::<RigidBody2D>)
-                .add_node_table(Mover::open::<RigidBody3D>)
                 .add_systems(EndOfStep, steps::before_physics);
+            detector::add_movers(app);
         }
     }
 }

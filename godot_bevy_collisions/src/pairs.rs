@@ -36,6 +36,13 @@ pub(crate) trait Evidence {
     fn confirms_end(&mut self, other: InstanceId) -> bool;
 }
 
+/// A node that a survey has found.
+pub(crate) struct Found {
+    pub node: InstanceId,
+    /// Then it may not really be there: see [`Evidence::confirms_start`].
+    pub is_kinematic: bool,
+}
+
 #[derive(Default)]
 struct Pair {
     /// As observers are told.
@@ -45,6 +52,8 @@ struct Pair {
     /// Physics has just listed it, and may have taken that back.
     is_new_entry: bool,
     is_surveyed: bool,
+    /// The survey needs no confirming.
+    is_certain: bool,
     /// Either node has left the tree since the survey.
     has_left: bool,
     is_unsettled: bool,
@@ -81,11 +90,13 @@ impl Pairs {
         pair.is_new_entry |= !pair.is_stale;
     }
 
-    pub fn unlist(&mut self, other: InstanceId, is_from_physics: bool) -> Option<Change> {
+    pub fn unlist(&mut self, other: InstanceId, is_from_physics: bool, note: impl FnMut(Change)) {
         let pair = self.unsettle(other);
         pair.is_listed = false;
         pair.is_stale &= is_from_physics;
-        (!is_from_physics && pair.part()).then_some(Change::Ended(other))
+        if !is_from_physics {
+            pair.part(other, note);
+        }
     }
 
     /// The detector leaves the tree, or stops monitoring. A rigid body keeps its list if it leaves.
@@ -95,9 +106,7 @@ impl Pairs {
         for (&other, pair) in &mut self.all {
             pair.is_listed &= keeps_list;
             pair.is_stale = pair.is_listed;
-            if pair.part() {
-                note(Change::Ended(other));
-            }
+            pair.part(other, &mut note);
         }
     }
 
@@ -113,10 +122,15 @@ impl Pairs {
         }
     }
 
-    pub fn add_survey(&mut self, found: impl IntoIterator<Item = InstanceId>) {
-        for other in found {
-            self.unsettle(other).is_surveyed = true;
+    pub fn add_survey(&mut self, found: impl IntoIterator<Item = Found>) {
+        for Found { node, is_kinematic } in found {
+            let pair = self.unsettle(node);
+            (pair.is_surveyed, pair.is_certain) = (true, !is_kinematic);
         }
+    }
+
+    pub fn is_touching(&self, other: InstanceId) -> bool {
+        self.all.get(&other).is_some_and(|it| it.is_touching)
     }
 
     /// The nodes that are on Godot's list.
@@ -143,8 +157,8 @@ impl Pairs {
                 pair.is_surveyed = !evidence.confirms_end(other);
             }
             let stays = is_listed || (pair.is_surveyed && !pair.has_left);
-            if !stays && pair.part() {
-                note(Change::Ended(other));
+            if !stays {
+                pair.part(other, &mut note);
             }
             self.needs_survey |= pair.is_touching && !is_listed;
             pair.is_unsettled = pair.is_surveyed
@@ -164,8 +178,8 @@ impl Pairs {
     pub fn part_from(&mut self, departed: &HashSet<InstanceId>, mut note: impl FnMut(Change)) {
         for &other in self.unsettled.iter().filter(|&it| departed.contains(it)) {
             let pair = &mut self.all[&other];
-            if pair.is_surveyed && pair.part() {
-                note(Change::Ended(other));
+            if pair.is_surveyed {
+                pair.part(other, &mut note);
             }
         }
     }
@@ -188,13 +202,17 @@ impl Pairs {
 }
 
 impl Pair {
-    /// Returns whether that ends a collision. If none had started, what was found still counts.
-    fn part(&mut self) -> bool {
+    /// What a survey has found still counts. It is told at once if it can be, while both nodes have
+    /// their entities.
+    fn part(&mut self, other: InstanceId, mut note: impl FnMut(Change)) {
         self.has_left = true;
-        if self.is_touching {
-            (self.is_surveyed, self.is_new_entry) = (false, false);
+        if self.is_surveyed && self.is_certain && !replace(&mut self.is_touching, true) {
+            note(Change::Started(other));
         }
-        take(&mut self.is_touching)
+        if take(&mut self.is_touching) {
+            (self.is_surveyed, self.is_new_entry) = (false, false);
+            note(Change::Ended(other));
+        }
     }
 }
 
@@ -225,10 +243,14 @@ mod tests {
         let (mut pairs, wall) = (Pairs::default(), InstanceId::from_i64(1));
         pairs.list(wall, true);
         assert_eq!(settle(&mut pairs), [Started(wall)]);
-        pairs.unlist(wall, true);
+        pairs.unlist(wall, true, |it| {
+            panic!("{it:?} before the report has ended")
+        });
         pairs.list(wall, true);
         assert_eq!(settle(&mut pairs), []);
-        pairs.unlist(wall, true);
+        pairs.unlist(wall, true, |it| {
+            panic!("{it:?} before the report has ended")
+        });
         assert_eq!(settle(&mut pairs), [Ended(wall)]);
         assert!(pairs.is_settled() && pairs.all.is_empty());
     }

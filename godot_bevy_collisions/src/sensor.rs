@@ -11,7 +11,7 @@ use godot::prelude::*;
 use godot_bevy_core::report;
 
 use crate::{
-    detector::{self, Detector, Flaw},
+    detector::{self, Detector, Flaw, Step},
     pairs::{Change, Evidence, Pairs},
     steps::Steps,
 };
@@ -76,8 +76,8 @@ impl Sensor {
         Some(sensor)
     }
 
-    pub fn begin_step(&self, is_again: bool) {
-        (self.listener).edit(|it| it.detector.begin_step(&mut it.pairs, is_again));
+    pub fn begin_step(&self, step: Step) {
+        (self.listener).edit(|it| it.detector.begin_step(&mut it.pairs, step));
     }
 
     fn listen(&mut self, signals: &[&'static str], note: fn(&Rc<Listener>, InstanceId, bool)) {
@@ -138,8 +138,10 @@ impl Listener {
 
     fn exit(self: &Rc<Self>, other: InstanceId, is_from_physics: bool) {
         self.edit(|it| {
-            if let Some(ended) = it.pairs.unlist(other, is_from_physics) {
-                self.note(ended);
+            it.pairs.unlist(other, is_from_physics, |it| self.note(it));
+            // Jolt does not report again if `monitoring` is back on within the step.
+            if !is_from_physics && it.detector.is_blind() {
+                it.pairs.ask_for_survey();
             }
         });
     }
@@ -170,7 +172,7 @@ struct Server<'a>(&'a mut dyn Detector, &'a Steps);
 impl Evidence for Server<'_> {
     fn confirms_start(&mut self, other: InstanceId) -> bool {
         let Self(detector, steps) = self;
-        detector.confirms_start(other, steps.has_just_arrived(other), steps.delta())
+        detector.confirms_start(other, steps.past_of(other), steps.delta())
     }
 
     fn confirms_end(&mut self, other: InstanceId) -> bool {

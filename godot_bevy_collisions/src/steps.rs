@@ -9,12 +9,14 @@ use std::{
     rc::{Rc, Weak},
 };
 
-use bevy_ecs::{prelude::*, world::DeferredWorld};
+use bevy_ecs::prelude::*;
 use bevy_platform::collections::HashSet;
 use godot::{classes::Engine, prelude::*};
-use godot_bevy_core::{GodotHost, NewEntity, NodeRow, NodeTable, announce_moves};
+use godot_bevy_core::{GodotHost, NodeTable, announce_moves};
 
 use crate::{
+    detector::Step,
+    movers::{Mover, Past},
     reports::Reports,
     sensor::{Listener, Sensor},
 };
@@ -38,6 +40,8 @@ pub(crate) struct Steps {
     /// Bodies that have entered the tree since physics ran, and those that had just before it did.
     arriving: RefCell<HashSet<InstanceId>>,
     arrived: RefCell<HashSet<InstanceId>>,
+    /// Kinematic bodies that the step before the last has not moved.
+    resting: RefCell<HashSet<InstanceId>>,
 }
 
 impl Steps {
@@ -68,6 +72,7 @@ impl Steps {
                 unsettled: RefCell::default(),
                 arriving: RefCell::default(),
                 arrived: RefCell::default(),
+                resting: RefCell::default(),
             }
         });
         tree.connect("physics_frame", &steps.on_physics_frame);
@@ -89,8 +94,21 @@ impl Steps {
         self.arriving.borrow_mut().insert(body);
     }
 
-    pub fn has_just_arrived(&self, body: InstanceId) -> bool {
-        self.arrived.borrow().contains(&body)
+    pub fn set_resting(&self, body: InstanceId, is_resting: bool) {
+        match is_resting {
+            true => self.resting.borrow_mut().insert(body),
+            false => self.resting.borrow_mut().remove(&body),
+        };
+    }
+
+    pub fn past_of(&self, body: InstanceId) -> Past {
+        if self.arrived.borrow().contains(&body) {
+            Past::Absent
+        } else if self.resting.borrow().contains(&body) {
+            Past::Resting
+        } else {
+            Past::Moving
+        }
     }
 
     pub fn delta(&self) -> real {
@@ -150,35 +168,20 @@ pub(crate) fn before_physics(world: &mut World) {
         return (steps.arriving.borrow_mut()).retain(|it| it.lookup_validity());
     }
     let step = steps.engine.get_physics_frames();
-    let delta = (world.non_send::<GodotHost>().node()).get_physics_process_delta_time();
-    let is_again = steps.simulated.replace((step, delta as real)).0 == step;
+    let delta = (world.non_send::<GodotHost>().node()).get_physics_process_delta_time() as real;
+    let is_again = steps.simulated.replace((step, delta)).0 == step;
     let arriving = take(&mut *steps.arriving.borrow_mut());
     match is_again {
         true => steps.arrived.borrow_mut().extend(arriving),
         false => _ = steps.arrived.replace(arriving),
     }
     for (_, sensor, _) in world.non_send_mut::<NodeTable<Sensor>>().iter_mut() {
-        sensor.begin_step(is_again);
+        sensor.begin_step(Step { delta, is_again });
+    }
+    if !is_again {
+        for (_, mover, _) in world.non_send_mut::<NodeTable<Mover>>().iter_mut() {
+            mover.begin_step(&steps);
+        }
     }
     steps.hear_departures(!steps.unsettled.borrow().is_empty());
-}
-
-/// The row of a body that can be kinematic. When such a body enters the tree, physics has it at its
-/// old place, or at the origin, for one more step.
-pub(crate) struct Mover(InstanceId);
-
-impl Mover {
-    pub fn open<C: Inherits<Node>>(node: &Gd<C>, entity: &mut NewEntity) -> Option<Self> {
-        let id = node.instance_id_unchecked();
-        entity.world().non_send::<Rc<Steps>>().note_arrival(id);
-        Some(Self(id))
-    }
-}
-
-impl NodeRow for Mover {
-    type Class = Node;
-
-    fn enter(&mut self, _: &mut Node, _: Entity, world: &mut DeferredWorld) {
-        world.non_send::<Rc<Steps>>().note_arrival(self.0);
-    }
 }

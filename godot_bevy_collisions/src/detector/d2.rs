@@ -6,16 +6,19 @@ use godot::{
         Area2D as Area, CollisionObject2D as CollisionObject, PhysicsBody2D as Body,
         PhysicsDirectBodyState2D, PhysicsDirectSpaceState2D as SpaceState,
         PhysicsServer2D as Server, PhysicsShapeQueryParameters2D as Query,
-        RigidBody2D as RigidBody, physics_server_2d as server,
+        PhysicsTestMotionParameters2D as MotionTest, RigidBody2D as RigidBody,
+        physics_server_2d as server,
     },
 };
 
-#[path = "classes.rs"]
-mod classes;
+#[path = "area.rs"]
+pub(super) mod area;
+#[path = "kinematic.rs"]
+pub(super) mod kinematic;
+#[path = "rigid.rs"]
+pub(super) mod rigid;
 #[path = "survey.rs"]
 mod survey;
-
-pub(super) use classes::new;
 
 fn is_godot_physics() -> bool {
     true

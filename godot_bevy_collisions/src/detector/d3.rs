@@ -12,18 +12,21 @@ use godot::{
     classes::{
         Area3D as Area, CollisionObject3D as CollisionObject, PhysicsBody3D as Body,
         PhysicsDirectBodyState3D, PhysicsDirectSpaceState3D as SpaceState,
-        PhysicsServer3D as Server, PhysicsShapeQueryParameters3D as Query, ProjectSettings,
-        RigidBody3D as RigidBody, physics_server_3d as server,
+        PhysicsServer3D as Server, PhysicsShapeQueryParameters3D as Query,
+        PhysicsTestMotionParameters3D as MotionTest, ProjectSettings, RigidBody3D as RigidBody,
+        physics_server_3d as server,
     },
     prelude::*,
 };
 
-#[path = "classes.rs"]
-mod classes;
+#[path = "area.rs"]
+pub(super) mod area;
+#[path = "kinematic.rs"]
+pub(super) mod kinematic;
+#[path = "rigid.rs"]
+pub(super) mod rigid;
 #[path = "survey.rs"]
 mod survey;
-
-pub(super) use classes::new;
 
 /// How far apart Jolt still reports a contact, if it is the engine. Both need a restart to change.
 static JOLT_MARGIN: LazyLock<Option<real>> = LazyLock::new(|| {

@@ -2,10 +2,7 @@
 
 use godot::prelude::*;
 
-use super::{
-    Body, CollisionObject, Matrix, Query, Server, SpaceState, Vector, determinant,
-    is_godot_physics, server, turn,
-};
+use super::{CollisionObject, Matrix, Query, Server, SpaceState, determinant, is_godot_physics};
 
 /// One shape of a node may overlap this many others.
 const MOST_HITS: i32 = 1 << 16;
@@ -79,31 +76,6 @@ impl Survey<'_> {
     pub fn finds(&self, other: InstanceId, place: Matrix) -> bool {
         self.at(place).iter().any(|it| it.node == other)
     }
-}
-
-/// What the last physics step has done to `other`, if that is a kinematic body that has moved.
-/// A survey then finds it at its new place.
-pub(super) fn kinematic_motion(other: InstanceId, delta: real) -> Option<Matrix> {
-    let body = Gd::<Body>::try_from_instance_id(other).ok()?.get_rid();
-    let mut physics = Server::singleton();
-    let is_kinematic = physics.body_get_mode(body) == server::BodyMode::KINEMATIC;
-    let Some(state) = is_kinematic.then(|| physics.body_get_direct_state(body))? else {
-        // It has left the space, so nothing shows that it was really there.
-        return Some(Matrix::IDENTITY);
-    };
-    let (step, turn) = (state.get_linear_velocity() * delta, turn(&state, delta));
-    if step == Vector::ZERO && turn == Matrix::IDENTITY {
-        return None;
-    }
-    let mut pivot = state.get_transform().origin;
-    if is_godot_physics() {
-        // Queries go by its bounds from before it turned, until something about it is set.
-        let mask = physics.body_get_collision_mask(body);
-        physics.body_set_collision_mask(body, mask);
-    } else {
-        pivot += state.get_center_of_mass();
-    }
-    Some(turn.translated(pivot) * Matrix::IDENTITY.translated(step - pivot))
 }
 
 /// Games scale a hitbox to zero to switch it off, and physics would log an error for that.

@@ -1,6 +1,7 @@
 mod characters;
 mod maps;
 mod pairing;
+mod rigid;
 mod setup;
 mod truth;
 
@@ -10,6 +11,13 @@ use godot::classes::{
 };
 
 use crate::support::*;
+
+const FAR: Vector2 = Vector2::new(5000.0, 0.0);
+
+fn touching(test: &TestContext, node: &Gd<impl Inherits<Node>>) -> Vec<Entity> {
+    let entity = test.entity(node).unwrap();
+    test.world(|world| world.resource::<Collisions>().touching(entity).collect())
+}
 
 /// Notes `+a b` when the node `a` starts to touch `b`, and `-a b` when that ends.
 fn start(test: &TestContext, builder: impl FnOnce(&mut App)) -> Trace<String> {

@@ -1,41 +1,8 @@
 //! Where Godot's own lists and signals are wrong, or say nothing.
 
-use godot::classes::{CharacterBody2D, PhysicsServer2D, RectangleShape2D, physics_server_2d};
+use godot::classes::{CharacterBody2D, PhysicsServer2D, physics_server_2d};
 
 use super::*;
-
-const FAR: Vector2 = Vector2::new(5000.0, 0.0);
-
-fn weightless(name: &str, x: real) -> Gd<RigidBody2D> {
-    let mut body = disc::<RigidBody2D>(name, x);
-    body.set_gravity_scale(0.0);
-    body
-}
-
-fn touching(test: &TestContext, node: &Gd<impl Inherits<Node>>) -> Vec<Entity> {
-    let entity = test.entity(node).unwrap();
-    test.world(|world| world.resource::<Collisions>().touching(entity).collect())
-}
-
-#[godot_test]
-async fn a_pooled_rigid_bullet_does_not_hit_its_old_wall_again(test: TestContext) {
-    let trace = start(&test, |_| {});
-    test.add(disc::<StaticBody2D>("wall", 0.0));
-    for frames_away in [0, 3] {
-        let mut bullet = detector(&test, weightless("bullet", 19.8));
-        assert_eq!(settled(&test, &trace).await, ["+bullet wall"]);
-        detach(&bullet);
-        test.frames(frames_away).await;
-        bullet.set_position(FAR);
-        let bullet = if frames_away == 0 {
-            test.add(bullet)
-        } else {
-            detector(&test, bullet)
-        };
-        assert_eq!(settled(&test, &trace).await, ["-bullet wall"]);
-        bullet.free();
-    }
-}
 
 #[godot_test]
 async fn a_fast_area_touches_a_body_of_six_shapes_in_every_step(test: TestContext) {
@@ -75,35 +42,6 @@ async fn a_body_that_has_just_been_detached_does_not_start(test: TestContext) {
     test.insert(&zone, DetectCollisions);
     assert_eq!(settled(&test, &trace).await, [""; 0]);
     rock.free();
-}
-
-#[godot_test]
-async fn a_sleeping_or_frozen_crate_knows_what_it_touches(test: TestContext) {
-    let trace = start(&test, |_| {});
-    for is_frozen in [false, true] {
-        let mut floor = test.add(ball::<StaticBody3D>("floor", 0.0));
-        let mut sleeper = test.add(ball::<RigidBody3D>("crate", 0.995));
-        sleeper.set_freeze_enabled(is_frozen);
-        test.frames(60).await;
-        assert!(is_frozen || sleeper.is_sleeping());
-        test.insert(&sleeper, DetectCollisions);
-        test.frames(60).await;
-        assert_eq!(trace.take(), ["+crate floor"]);
-
-        let mut lid = test.add(ball::<StaticBody3D>(
-            "lid",
-            sleeper.get_position().y + 0.995,
-        ));
-        assert_eq!(settled(&test, &trace).await, ["+crate lid"]);
-        lid.set_position(Vector3::UP * 50.0);
-        assert_eq!(settled(&test, &trace).await, ["-crate lid"]);
-        test.tree().set_pause(true);
-        detach(&floor);
-        assert_eq!(settled(&test, &trace).await, ["-crate floor"]);
-        test.tree().set_pause(false);
-        floor.queue_free();
-        test.root().get_children().iter_shared().for_each(Gd::free);
-    }
 }
 
 #[godot_test]
@@ -225,32 +163,6 @@ async fn a_server_body_is_reported_as_the_plain_node_that_owns_it(test: TestCont
 }
 
 #[godot_test]
-async fn a_rigid_body_reports_all_that_it_touches(test: TestContext) {
-    let trace = start(&test, |_| {});
-    for count in [24, 300] {
-        let (mut plank, mut shape) = (weightless("plank", 0.0), RectangleShape2D::new_gd());
-        shape.set_size(Vector2::new(20_000.0, 20.0));
-        plank
-            .get_child(0)
-            .unwrap()
-            .set("shape", &shape.to_variant());
-        plank.set_position(Vector2::new(0.0, -500.0));
-        let plank = detector(&test, plank);
-        for post in 0..count {
-            test.add(disc::<StaticBody2D>("post", 30.0 * post as real));
-        }
-        test.frames(3).await;
-        test.insert(&plank, Transform::from_xyz(0.0, -19.8, 0.0));
-        test.frames(2).await;
-        assert_eq!(touching(&test, &plank).len(), count);
-        test.frames(60).await;
-        assert_eq!(trace.take().len(), count);
-        test.root().get_children().iter_shared().for_each(Gd::free);
-        assert_eq!(settled(&test, &trace).await.len(), count);
-    }
-}
-
-#[godot_test]
 async fn the_side_that_does_not_detect_can_be_asked_too(test: TestContext) {
     let trace = start(&test, |_| {});
     let zone = detector(&test, disc::<Area2D>("zone", 0.0));
@@ -316,4 +228,49 @@ async fn an_area_that_is_scaled_to_nothing_gives_no_errors_of_ours(test: TestCon
     // Godot's own, as it is told of the scale.
     test.take_logs(&[]);
     assert_eq!(settled(&test, &trace).await, [""; 0]);
+}
+
+#[godot_test]
+async fn a_character_that_is_switched_on_elsewhere_is_not_hit_at_its_old_place(test: TestContext) {
+    let trace = start(&test, |_| {});
+    let zone = detector(&test, disc::<Area2D>("zone", 0.0));
+    let mut enemy = test.add(disc::<CharacterBody2D>("enemy", 0.0));
+    let shape = |it: Gd<Node>| it.get_child(0).unwrap();
+    for (mut node, property, off, on) in [
+        (enemy.clone().upcast::<Node>(), "process_mode", 4, 0),
+        (enemy.clone().upcast(), "collision_layer", 0, 1),
+        (shape(enemy.clone().upcast()), "disabled", 1, 0),
+        (shape(zone.clone().upcast()), "disabled", 1, 0),
+    ] {
+        enemy.set_position(Vector2::ZERO);
+        assert_eq!(settled(&test, &trace).await, ["+zone enemy"]);
+        node.set(property, &off.to_variant());
+        assert_eq!(settled(&test, &trace).await, ["-zone enemy"]);
+        enemy.set_position(FAR);
+        node.set(property, &on.to_variant());
+        assert_eq!(settled(&test, &trace).await, [""; 0], "{property}");
+    }
+}
+
+#[godot_test]
+async fn a_hit_of_one_step_has_its_entities_at_a_high_frame_rate(test: TestContext) {
+    let trace = start(&test, |_| {});
+    test.add(disc::<Area2D>("target", 0.0));
+    test.frames(2).await;
+    let swing = detector(&test, disc::<Area2D>("swing", 0.0));
+    test.frame().await;
+    swing.free();
+    test.frame_with_steps(0).await;
+    assert_eq!(trace.take(), ["+swing target", "-swing target"]);
+}
+
+#[godot_test]
+async fn monitoring_that_is_off_for_a_moment_starts_the_collision_again(test: TestContext) {
+    let trace = start(&test, |_| {});
+    test.add(ball::<StaticBody3D>("rock", 0.0));
+    let mut zone = detector(&test, ball::<Area3D>("zone", 0.0));
+    assert_eq!(settled(&test, &trace).await, ["+zone rock"]);
+    zone.set_monitoring(false);
+    zone.set_monitoring(true);
+    assert_eq!(settled(&test, &trace).await, ["-zone rock", "+zone rock"]);
 }
