@@ -11,6 +11,9 @@ use crate::{count, count_added, size};
 
 pub fn build<'a>(app: &'a mut App, workload: &str) -> &'a mut App {
     app.add_plugins(GodotDefaultPlugins);
+    if workload.ends_with("_fixed") {
+        app.register_required_components::<DetectCollisions, FixedScenery>();
+    }
     match workload {
         "plugins_idle" => app.add_systems(PostStartup, count_added::<GodotNodeHandle, ()>),
         "plugins_input" => app.add_systems(Update, read_actions),

@@ -369,6 +369,11 @@ func plugins_collisions_still() -> void:
 	_add_detectors(size, func(): return Area2D.new())
 
 
+## The same, and Bevy is told that the floor stays as it is.
+func plugins_collisions_still_fixed() -> void:
+	plugins_collisions_still()
+
+
 ## A tenth of `size` areas that fly along one floor.
 func plugins_collisions_moving() -> void:
 	_add_floor(0.0)
@@ -387,6 +392,10 @@ func plugins_collisions_asleep() -> void:
 		body.max_contacts_reported = 4
 		return body)
 	extra_warm_up = 60
+
+
+func plugins_collisions_asleep_fixed() -> void:
+	plugins_collisions_asleep()
 
 
 func _add_floor(y: float) -> void:

@@ -24,6 +24,8 @@ pub(crate) struct Step {
     pub delta: real,
     /// Whether the detectors have been made ready for it once already.
     pub is_again: bool,
+    /// Whether the detector has [`FixedScenery`](crate::FixedScenery).
+    pub is_scenery_fixed: bool,
 }
 
 #[derive(Debug, Clone, Copy, thiserror::Error)]

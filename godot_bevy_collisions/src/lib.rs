@@ -50,7 +50,7 @@ use steps::Steps;
 pub mod prelude {
     pub use crate::{
         CharacterBodies, CollisionEnded, CollisionSet, CollisionStarted, Collisions,
-        DetectCollisions, GodotCollisionsPlugin,
+        DetectCollisions, FixedScenery, GodotCollisionsPlugin,
     };
 }
 
@@ -92,6 +92,15 @@ pub struct CollisionSet;
 #[reflect(Component, Debug, Default, Clone)]
 #[component(on_add = tracking::on_add, on_remove = tracking::on_remove)]
 pub struct DetectCollisions;
+
+/// Makes a detector cheaper, if static bodies never come to it or change around it while it is at
+/// rest.
+///
+/// Without this, an area that stands still and a body that sleeps look for such changes in every
+/// step, because Godot does not. Whatever moves is detected either way.
+#[derive(Component, Reflect, Debug, Default, Clone, Copy)]
+#[reflect(Component, Debug, Default, Clone)]
+pub struct FixedScenery;
 
 /// An entity with [`DetectCollisions`] has begun to touch a node. A [`CollisionEnded`] will follow.
 #[derive(EntityEvent, Debug, Clone, Copy, PartialEq, Eq)]

@@ -78,6 +78,10 @@ impl Pairs {
         self.needs_survey
     }
 
+    pub fn trust(&self) -> Trust {
+        self.trust
+    }
+
     pub fn ask_for_survey(&mut self) {
         self.needs_survey = true;
     }
@@ -160,7 +164,7 @@ impl Pairs {
             if !stays {
                 pair.part(other, &mut note);
             }
-            self.needs_survey |= pair.is_touching && !is_listed;
+            self.needs_survey |= pair.is_touching && !is_listed && self.trust == Trust::Full;
             pair.is_unsettled = pair.is_surveyed
                 || pair.is_stale
                 || pair.is_listed != pair.is_touching

@@ -15,6 +15,7 @@ use godot::{classes::Engine, prelude::*};
 use godot_bevy_core::{GodotHost, NodeTable, announce_moves};
 
 use crate::{
+    FixedScenery,
     detector::Step,
     movers::{Mover, Past},
     reports::Reports,
@@ -175,9 +176,15 @@ pub(crate) fn before_physics(world: &mut World) {
         true => steps.arrived.borrow_mut().extend(arriving),
         false => _ = steps.arrived.replace(arriving),
     }
-    for (_, sensor, _) in world.non_send_mut::<NodeTable<Sensor>>().iter_mut() {
-        sensor.begin_step(Step { delta, is_again });
-    }
+    NodeTable::<Sensor>::scope(&mut world.into(), |sensors, world| {
+        for (entity, sensor, _) in sensors.iter_mut() {
+            sensor.begin_step(Step {
+                delta,
+                is_again,
+                is_scenery_fixed: world.get::<FixedScenery>(entity).is_some(),
+            });
+        }
+    });
     if !is_again {
         for (_, mover, _) in world.non_send_mut::<NodeTable<Mover>>().iter_mut() {
             mover.begin_step(&steps);

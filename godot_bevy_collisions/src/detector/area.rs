@@ -61,27 +61,28 @@ impl Detector for AreaDetector {
         !self.node.is_monitoring()
     }
 
-    fn begin_step(&mut self, pairs: &mut Pairs, Step { is_again, .. }: Step) {
+    fn begin_step(&mut self, pairs: &mut Pairs, step: Step) {
         let physics: &mut Server = &mut self.physics;
         if self.place.is_none() && !physics.area_get_space(self.rid).is_valid() {
             pairs.begin_step(Trust::Full);
             return pairs.ask_for_survey();
         }
         let place = physics.area_get_transform(self.rid);
-        if !is_again {
+        if !step.is_again {
             self.earlier_place = self.place;
         }
         self.place = Some(place);
         if is_godot_physics() && is_usable(place) {
-            if self.earlier_place.is_none_or(|it| it == place) {
+            match self.earlier_place.map(|it| it == place) {
+                Some(true) if step.is_scenery_fixed => {}
                 // It compares an area with a static body only in a step in which the area is moved,
-                physics.area_set_transform(self.rid, place);
-            } else if !self.node.is_monitorable() {
+                None | Some(true) => physics.area_set_transform(self.rid, place),
+                Some(false) if self.node.is_monitorable() => {}
                 // and never if the area is not monitorable.
-                pairs.ask_for_survey();
+                Some(false) => pairs.ask_for_survey(),
             }
         }
-        let needs_survey = pairs.needs_survey() || (is_again && !pairs.is_settled());
+        let needs_survey = pairs.needs_survey() || (step.is_again && !pairs.is_settled());
         pairs.begin_step(Trust::Full);
         if needs_survey && self.node.is_monitoring() {
             pairs.add_survey(self.survey().at(place).into_iter().filter_map(|hit| {

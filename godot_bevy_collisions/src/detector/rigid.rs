@@ -110,7 +110,16 @@ impl Detector for BodyDetector {
         false
     }
 
-    fn begin_step(&mut self, pairs: &mut Pairs, Step { delta, is_again }: Step) {
+    fn begin_step(&mut self, pairs: &mut Pairs, step: Step) {
+        if step.is_scenery_fixed
+            && pairs.trust() == Trust::NewEntries
+            && !pairs.needs_survey()
+            && self.state(BodyState::SLEEPING)
+            && !self.node.is_freeze_enabled()
+            && self.physics.body_get_space(self.rid).is_valid()
+        {
+            return;
+        }
         let node: &mut RigidBody = &mut self.node;
         if !node.is_contact_monitor_enabled() || !self.physics.body_get_space(self.rid).is_valid() {
             return pairs.begin_step(Trust::None);
@@ -128,12 +137,12 @@ impl Detector for BodyDetector {
             Trust::None
         } else {
             self.place = self.state(BodyState::TRANSFORM);
-            match self.state(BodyState::SLEEPING) || delta == 0.0 {
+            match self.state(BodyState::SLEEPING) || step.delta == 0.0 {
                 true => Trust::NewEntries,
                 false => Trust::Full,
             }
         };
-        let needs_survey = pairs.needs_survey() || (is_again && !pairs.is_settled());
+        let needs_survey = pairs.needs_survey() || (step.is_again && !pairs.is_settled());
         pairs.begin_step(trust);
         if needs_survey || trust != Trust::Full {
             self.add_survey(pairs, false);

@@ -75,8 +75,10 @@ workloads! {
     plugins_input: "A tap, and questions about actions",
     plugins_collisions: "A tenth as many collisions start or end",
     plugins_collisions_still: "Detecting areas that stand still",
+    plugins_collisions_still_fixed: "The same, with FixedScenery",
     plugins_collisions_moving: "A tenth as many that move",
     plugins_collisions_asleep: "A tenth as many rigid bodies that sleep",
+    plugins_collisions_asleep_fixed: "The same, with FixedScenery",
     plugins_inspector_page: "The inspector lists a page of entities",
     plugins_inspector_search: "The inspector searches all entities",
 }

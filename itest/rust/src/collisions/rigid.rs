@@ -118,3 +118,34 @@ async fn a_hit_stop_does_not_end_a_contact(test: TestContext) {
         assert_eq!(settled(&test, &trace).await, [""; 0]);
     }
 }
+
+#[godot_test]
+async fn among_fixed_scenery_all_that_moves_or_goes_is_still_detected(test: TestContext) {
+    let trace = start(&test, |_| {});
+    let floor = test.add(disc::<StaticBody2D>("floor", 19.8));
+    let (body, zone) = (
+        detector(&test, weightless("crate", 0.0)),
+        detector(&test, disc::<Area2D>("zone", -100.0)),
+    );
+    test.insert(&body, FixedScenery);
+    test.insert(&zone, FixedScenery);
+    test.frames(60).await;
+    assert!(body.is_sleeping());
+    assert_eq!(trace.take(), ["+crate floor"]);
+
+    // This is what the game has promised not to need.
+    test.add(disc::<StaticBody2D>("late", -100.0))
+        .set_position(Vector2::new(-100.0, 19.0));
+    assert_eq!(settled(&test, &trace).await, [""; 0]);
+    floor.free();
+    assert_eq!(settled(&test, &trace).await, ["-crate floor"]);
+    let mut ball = weightless("ball", -130.0);
+    ball.set_position(Vector2::new(-130.0, -5.0));
+    ball.set_linear_velocity(Vector2::new(300.0, 0.0));
+    test.add(ball);
+    test.frames(60).await;
+    assert_eq!(
+        trace.take(),
+        ["+zone ball", "-zone ball", "+crate ball", "-crate ball"]
+    );
+}
