@@ -77,9 +77,13 @@ pub fn check(godot: &Godot) -> Result<()> {
 
 /// Returns the section of a manifest that takes them in place of crates.io.
 fn unpack_packages(folder: &Path) -> Result<String> {
-    let (shell, output) = (Shell::new()?, workspace::root().join("target/package"));
-    shell.remove_path(&output)?;
-    workspace::cargo(&["package", "--workspace", "--allow-dirty"])?;
+    // Cargo would verify against its cached copy of an earlier package of the same version.
+    let (shell, target) = (Shell::new()?, scratch()?);
+    let (output, flag) = (
+        target.path().join("package"),
+        format!("--target-dir={}", target.path().display()),
+    );
+    workspace::cargo(&["package", "--workspace", "--allow-dirty", &flag])?;
     let mut patches = "[patch.crates-io]\n".to_owned();
     for file in shell.read_dir(output)? {
         let name = file.file_name().unwrap_or_default().to_string_lossy();
