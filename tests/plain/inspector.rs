@@ -395,3 +395,14 @@ fn a_component_whose_debug_panics_hides_no_other() {
     assert_eq!(shown[0].fields[0].value, Value::Int(1));
     assert!(shown[1].note.contains("failed"));
 }
+
+#[test]
+fn a_global_transform_reads_like_a_transform_and_follows_it() {
+    let mut app = app();
+    let entity = app.world_mut().spawn(Transform::IDENTITY).id();
+    let shown = components(&mut app, entity);
+    let place = |name| shown.iter().position(|it| it.name == name).unwrap();
+    let (local, global) = (place("Transform"), place("GlobalTransform"));
+    assert!(local < global && !shown[global].is_editable);
+    assert_eq!(shown[global].fields, shown[local].fields);
+}

@@ -3,7 +3,8 @@
 use std::any::TypeId;
 
 use bevy_ecs::{component::ComponentInfo, prelude::*, resource::IsResource};
-use bevy_reflect::{PartialReflect, ReflectRef};
+use bevy_reflect::{PartialReflect, Reflect, ReflectRef};
+use bevy_transform::components::GlobalTransform;
 use godot_bevy_core::{Groups, Mirrored, report};
 
 use super::{
@@ -22,10 +23,10 @@ pub(super) fn of(world: &World, entity: Entity) -> Option<Details> {
     let marker = world.component_id::<IsResource>();
     let components = world.inspect_entity(entity).ok()?;
     let mut components: Vec<_> = components.filter(|it| Some(it.id()) != marker).collect();
-    // The game's own come first.
+    // The game's own come first, and `GlobalTransform` after `Transform`.
     components.sort_by_cached_key(|it| {
         let name = listing::component_name(world, it.id());
-        (is_ours(it), editing::is_bevys(it), name)
+        (is_ours(it), editing::is_bevys(it), is_global(it), name)
     });
 
     let mut budget = MOST_FIELDS;
@@ -54,6 +55,10 @@ fn component(
         budget,
         is_cut: false,
     };
+    // Its matrix would tell a reader little.
+    let global =
+        (world.get(entity).filter(|_| is_global(info))).map(GlobalTransform::compute_transform);
+    let reflected = global.as_ref().map(Reflect::as_reflect).or(reflected);
     let lock = editing::lock(world, entity, info);
     let note = match reflected {
         _ if info.type_id() == Some(TypeId::of::<Groups>()) => world
@@ -82,6 +87,10 @@ fn component(
         is_editable: lock.is_none(),
         fields: fields.found,
     }
+}
+
+fn is_global(info: &ComponentInfo) -> bool {
+    info.type_id() == Some(TypeId::of::<GlobalTransform>())
 }
 
 fn is_ours(info: &ComponentInfo) -> bool {
