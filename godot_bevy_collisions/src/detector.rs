@@ -38,6 +38,13 @@ pub(crate) enum Flaw {
     Excluded,
 }
 
+impl Step {
+    /// Getting ready again discards this step's survey, so one that found anything is repeated.
+    fn needs_survey(self, pairs: &Pairs) -> bool {
+        pairs.needs_survey() || (self.is_again && !pairs.is_settled())
+    }
+}
+
 pub(crate) trait Detector {
     /// Makes the node report, and returns what it has on its list.
     fn start(&mut self) -> Result<Vec<InstanceId>, Flaw>;

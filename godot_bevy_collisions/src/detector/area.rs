@@ -82,7 +82,7 @@ impl Detector for AreaDetector {
                 Some(false) => pairs.ask_for_survey(),
             }
         }
-        let needs_survey = pairs.needs_survey() || (step.is_again && !pairs.is_settled());
+        let needs_survey = step.needs_survey(pairs);
         pairs.begin_step(Trust::Full);
         if needs_survey && self.node.is_monitoring() {
             pairs.add_survey(self.survey().at(place).into_iter().filter_map(|hit| {

@@ -142,7 +142,7 @@ impl Detector for BodyDetector {
                 false => Trust::Full,
             }
         };
-        let needs_survey = pairs.needs_survey() || (step.is_again && !pairs.is_settled());
+        let needs_survey = step.needs_survey(pairs);
         pairs.begin_step(trust);
         if needs_survey || trust != Trust::Full {
             self.add_survey(pairs, false);
