@@ -31,12 +31,14 @@ pub use godot_bevy_core::{
     GodotChildOf, GodotChildren, GodotHost, GodotNode, GodotNodeHandle, GodotResourceHandle,
     Groups, IncludeDisabled, IntakeSet, IntoBevy, IntoGodot, IsA, IsNotA, MirrorAppExt, Mirrored,
     Moment, NewEntity, NodeAccessError, NodeEntityIndex, NodeRow, NodeTable, NodeWriteSet,
-    ProtectedNodeEntity, SceneTreeMessage, SceneTreeSet, Timeline, announce_moves, bevy_app,
-    has_engine, report, set_app_builder, write_last_edits,
+    ProtectedNodeEntity, SceneTreeMessage, SceneTreeSet, Template, TickSpan, Timeline, Treatment,
+    announce_moves, bevy_app, has_engine, report, set_app_builder, write_last_edits,
 };
 // Generated code uses these.
 #[doc(hidden)]
 pub use godot_bevy_core::{mapping, setup};
+#[cfg(feature = "crowd")]
+pub use godot_bevy_crowd as crowd;
 #[cfg(feature = "event_bridge")]
 pub use godot_bevy_event_bridge::{self as event_bridge, send_event};
 #[cfg(feature = "input")]
@@ -59,6 +61,8 @@ pub mod prelude {
     #[cfg(feature = "collisions")]
     pub use godot_bevy_collisions::prelude::*;
     pub use godot_bevy_core::prelude::*;
+    #[cfg(feature = "crowd")]
+    pub use godot_bevy_crowd::prelude::*;
     #[cfg(feature = "event_bridge")]
     pub use godot_bevy_event_bridge::prelude::*;
     #[cfg(feature = "input")]
@@ -112,6 +116,8 @@ impl PluginGroup for GodotDefaultPlugins {
         let group = group.add(input::GodotInputPlugin);
         #[cfg(feature = "collisions")]
         let group = group.add(collisions::GodotCollisionsPlugin);
+        #[cfg(feature = "crowd")]
+        let group = group.add(crowd::GodotCrowdPlugin);
         #[cfg(feature = "inspector")]
         let group = group.add(inspector::InspectorPlugin);
         group
@@ -133,6 +139,7 @@ mod manual {
         readme: "../README.md",
         attachable_components: "../docs/attachable-components.md",
         collisions: "../docs/collisions.md",
+        crowds: "../docs/crowds.md",
         events: "../docs/events.md",
         failures: "../docs/failures.md",
         frame: "../docs/frame.md",

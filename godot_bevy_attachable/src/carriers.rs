@@ -3,7 +3,7 @@
 use std::{any::type_name, mem::take};
 
 use bevy_app::App;
-use bevy_ecs::{component::ComponentId, prelude::*};
+use bevy_ecs::{archetype::ArchetypeId, component::ComponentId, prelude::*};
 use bevy_platform::collections::{HashMap, HashSet};
 use godot::{meta::ClassId, prelude::*};
 use godot_bevy_core::{Claim, Claimant, Claims, MirrorAppExt, mapping::RustNode, report};
@@ -105,6 +105,21 @@ impl Claimant for Carriers {
         for rivals in deliveries.chunk_by_mut(|a, b| a.destination == b.destination) {
             let (entity, component) = rivals[0].destination;
             deliver(world, rivals, claims.came_with(world, entity, component));
+        }
+    }
+
+    fn copy(world: &mut World, nodes: &[Claim], entity: Entity, came_with: ArchetypeId) {
+        let mut carriers = world.resource_mut::<Self>();
+        if !carriers.is_enabled {
+            return carriers.report_missing_plugin(nodes);
+        }
+        // Of two carriers of one component, the later replaces the earlier.
+        for claim in nodes {
+            let kind = world.resource::<Self>().kinds[&claim.class];
+            let component = (kind.component)(world);
+            if !world.archetypes()[came_with].contains(component) {
+                (kind.attach)(&claim.node, world, entity);
+            }
         }
     }
 }

@@ -5,6 +5,7 @@ use bevy_ecs::{
     prelude::*,
 };
 use bevy_platform::hash::FixedHasher;
+use godot::obj::InstanceId;
 use godot_bevy_core::GodotNodeHandle;
 use indexmap::IndexMap;
 
@@ -15,14 +16,44 @@ use crate::{CollisionEnded, CollisionStarted};
 #[derive(Resource, Debug, Default)]
 pub struct Collisions {
     detected: EntityHashMap<Contacts>,
-    /// For each entity, those that have detected it, and with which of its nodes.
-    detectors: EntityHashMap<EntityIndexMap<GodotNodeHandle>>,
+    /// For each entity, those that have detected it, and as what.
+    detectors: EntityHashMap<EntityIndexMap<Touched>>,
 }
 
 #[derive(Debug, Default)]
 struct Contacts {
     own_node: Option<GodotNodeHandle>,
-    others: IndexMap<GodotNodeHandle, Option<Entity>, FixedHasher>,
+    others: IndexMap<Touched, Option<Entity>, FixedHasher>,
+}
+
+/// The other side of a collision.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Touched {
+    /// A node, which may have an entity.
+    Node(InstanceId),
+    /// An entity that has no node.
+    Entity(Entity),
+}
+
+impl Touched {
+    pub(crate) fn node(self) -> Option<GodotNodeHandle> {
+        match self {
+            Self::Node(id) => Some(GodotNodeHandle::from_instance_id(id)),
+            Self::Entity(_) => None,
+        }
+    }
+}
+
+impl From<GodotNodeHandle> for Touched {
+    fn from(node: GodotNodeHandle) -> Self {
+        Self::Node(node.instance_id())
+    }
+}
+
+impl From<Entity> for Touched {
+    fn from(entity: Entity) -> Self {
+        Self::Entity(entity)
+    }
 }
 
 impl Collisions {
@@ -35,7 +66,7 @@ impl Collisions {
     /// The nodes that `entity` touches, those without an entity too.
     pub fn touching_nodes(&self, entity: Entity) -> impl Iterator<Item = GodotNodeHandle> {
         let detectors = self.unnoticed_detectors(entity);
-        (self.detected_by(entity).map(|(node, _)| *node))
+        (self.detected_by(entity).filter_map(|(it, _)| it.node()))
             .chain(detectors.filter_map(|it| self.detected.get(&it)?.own_node))
     }
 
@@ -49,10 +80,16 @@ impl Collisions {
         self.start_at(started, None)
     }
 
-    /// The opposite of [`start`](Self::start). Returns the event, if there was such a collision.
-    pub fn end(&mut self, entity: Entity, node: GodotNodeHandle) -> Option<CollisionEnded> {
-        let other = self.detected.get_mut(&entity)?.others.swap_remove(&node)?;
-        Some(self.ended(entity, node, other))
+    /// The opposite of [`start`](Self::start). `other` is its `other_node`, or else its `other`.
+    /// Returns the event, if there was such a collision.
+    pub fn end(&mut self, entity: Entity, other: impl Into<Touched>) -> Option<CollisionEnded> {
+        let touched = other.into();
+        let other = self
+            .detected
+            .get_mut(&entity)?
+            .others
+            .swap_remove(&touched)?;
+        Some(self.ended(entity, touched, other))
     }
 
     pub(crate) fn start_at(
@@ -60,15 +97,18 @@ impl Collisions {
         started: CollisionStarted,
         own_node: Option<GodotNodeHandle>,
     ) -> bool {
+        let node = started.other_node.map(Touched::from);
+        let Some(touched) = node.or(started.other.map(Touched::from)) else {
+            return false;
+        };
         let contacts = self.detected.entry(started.entity).or_default();
         contacts.own_node = own_node.or(contacts.own_node);
-        let indexmap::map::Entry::Vacant(contact) = contacts.others.entry(started.other_node)
-        else {
+        let indexmap::map::Entry::Vacant(contact) = contacts.others.entry(touched) else {
             return false;
         };
         if let Some(other) = *contact.insert(started.other) {
             let detectors = self.detectors.entry(other).or_default();
-            detectors.insert(started.entity, started.other_node);
+            detectors.insert(started.entity, touched);
         }
         true
     }
@@ -76,19 +116,14 @@ impl Collisions {
     pub(crate) fn end_all(&mut self, entity: Entity) -> Vec<CollisionEnded> {
         let others = self.detected.remove(&entity).unwrap_or_default().others;
         (others.into_iter())
-            .map(|(node, other)| self.ended(entity, node, other))
+            .map(|(touched, other)| self.ended(entity, touched, other))
             .collect()
     }
 
-    fn ended(
-        &mut self,
-        entity: Entity,
-        other_node: GodotNodeHandle,
-        other: Option<Entity>,
-    ) -> CollisionEnded {
+    fn ended(&mut self, entity: Entity, touched: Touched, other: Option<Entity>) -> CollisionEnded {
         if let Some(other) = other
             && let Some(detectors) = self.detectors.get_mut(&other)
-            && detectors.get(&entity) == Some(&other_node)
+            && detectors.get(&entity) == Some(&touched)
         {
             detectors.swap_remove(&entity);
             if detectors.is_empty() {
@@ -98,14 +133,11 @@ impl Collisions {
         CollisionEnded {
             entity,
             other,
-            other_node,
+            other_node: touched.node(),
         }
     }
 
-    fn detected_by(
-        &self,
-        entity: Entity,
-    ) -> impl Iterator<Item = (&GodotNodeHandle, &Option<Entity>)> {
+    fn detected_by(&self, entity: Entity) -> impl Iterator<Item = (&Touched, &Option<Entity>)> {
         (self.detected.get(&entity).into_iter()).flat_map(|it| &it.others)
     }
 

@@ -3,8 +3,8 @@
 //! A *survey* asks the physics space what the detector's shapes overlap. Made at the end of a step,
 //! it sees what physics is about to see, with the same solver, whatever the shapes are.
 
-mod d2;
-mod d3;
+pub(crate) mod d2;
+pub(crate) mod d3;
 
 use bevy_app::App;
 use godot::{

@@ -27,6 +27,7 @@ mod characters;
 mod contacts;
 mod detector;
 mod movers;
+mod overlaps;
 mod pairs;
 mod reports;
 mod sensor;
@@ -37,13 +38,15 @@ mod tracking;
 use bevy_app::prelude::*;
 use bevy_ecs::prelude::*;
 use bevy_reflect::prelude::*;
-use godot::obj::InstanceId;
 use godot_bevy_core::{
     BeforeExit, EndOfStep, GodotBasePlugin, GodotNodeHandle, IntakeSet, MirrorAppExt,
 };
 
 pub use characters::{CharacterBodies, CharacterError, Motion, SlideContact, Velocity};
-pub use contacts::Collisions;
+pub use contacts::{Collisions, Touched};
+#[doc(hidden)]
+pub use detector::{d2::space as space_2d, d3::space as space_3d};
+pub use overlaps::{end_overlaps, report_overlaps};
 use steps::Steps;
 
 /// What most games import.
@@ -71,7 +74,7 @@ impl Plugin for GodotCollisionsPlugin {
         if let Some(steps) = app.world().get_non_send().map(Steps::new) {
             app.insert_non_send(steps)
                 .add_node_table(tracking::open_sensor)
-                .add_systems(EndOfStep, steps::before_physics);
+                .add_systems(EndOfStep, steps::before_physics.in_set(IntakeSet::Physics));
             detector::add_movers(app);
         }
     }
@@ -102,26 +105,25 @@ pub struct DetectCollisions;
 #[reflect(Component, Debug, Default, Clone)]
 pub struct FixedScenery;
 
-/// An entity with [`DetectCollisions`] has begun to touch a node. A [`CollisionEnded`] will follow.
+/// An entity with [`DetectCollisions`] has begun to touch something. A [`CollisionEnded`] will follow.
 #[derive(EntityEvent, Debug, Clone, Copy, PartialEq, Eq)]
 pub struct CollisionStarted {
     /// The entity that detects collisions.
     pub entity: Entity,
-    /// The entity of `other_node`, unless that is excluded from the mirror or was despawned.
+    /// The entity that it touches, unless `other_node` is excluded from the mirror or was despawned.
     pub other: Option<Entity>,
-    /// What it touches.
-    pub other_node: GodotNodeHandle,
+    /// The node that it touches, unless `other` is baked.
+    pub other_node: Option<GodotNodeHandle>,
 }
 
 impl CollisionStarted {
     /// A made-up collision, for testing with no engine: trigger it, or give it to
     /// [`Collisions::start`].
     pub fn between(entity: Entity, other: Entity) -> Self {
-        let id = InstanceId::from_i64(other.to_bits().cast_signed());
         Self {
             entity,
             other: Some(other),
-            other_node: GodotNodeHandle::from_instance_id(id),
+            other_node: None,
         }
     }
 }
@@ -135,5 +137,5 @@ pub struct CollisionEnded {
     /// The entity that it touched, which may have gone.
     pub other: Option<Entity>,
     /// The node that it touched, which may have been freed.
-    pub other_node: GodotNodeHandle,
+    pub other_node: Option<GodotNodeHandle>,
 }

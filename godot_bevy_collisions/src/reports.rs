@@ -6,14 +6,15 @@ use bevy_ecs::{entity::EntityHashSet, prelude::*};
 use bevy_platform::collections::HashMap;
 use godot_bevy_core::report;
 
-use crate::pairs::Change;
+use crate::{Touched, pairs::Change};
 
 /// How many reports wait for a gated `CollisionSet` before the collisions that are over are dropped.
 const LIMIT: usize = 100_000;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Report {
-    Change(Change),
+    Started(Touched),
+    Ended(Touched),
     /// The entity has lost its node.
     AllEnded,
     /// The entity has lost `DetectCollisions`, so its earlier reports no longer count.
@@ -22,7 +23,10 @@ pub(crate) enum Report {
 
 impl From<Change> for Report {
     fn from(change: Change) -> Self {
-        Self::Change(change)
+        match change {
+            Change::Started(node) => Self::Started(Touched::Node(node)),
+            Change::Ended(node) => Self::Ended(Touched::Node(node)),
+        }
     }
 }
 
@@ -75,12 +79,10 @@ fn without_past(reports: Vec<(Entity, Report)>) -> Vec<(Entity, Report)> {
     let (mut kept, mut starts) = (Vec::new(), HashMap::new());
     for (entity, report) in reports {
         match report {
-            Report::Change(Change::Started(other)) => {
+            Report::Started(other) => {
                 starts.insert((entity, other), kept.len());
             }
-            Report::Change(Change::Ended(other))
-                if let Some(start) = starts.remove(&(entity, other)) =>
-            {
+            Report::Ended(other) if let Some(start) = starts.remove(&(entity, other)) => {
                 kept[start] = None;
                 continue;
             }

@@ -147,6 +147,7 @@ impl Listener {
     }
 
     fn part_all(self: &Rc<Self>, keeps_list: bool) {
+        (self.steps.overlaps.borrow_mut()).note_departure(None, Some(self.entity));
         self.edit(|it| {
             it.detector.forget_place();
             it.pairs.part_all(keeps_list, |it| self.note(it));

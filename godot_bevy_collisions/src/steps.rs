@@ -15,9 +15,10 @@ use godot::{classes::Engine, prelude::*};
 use godot_bevy_core::{GodotHost, NodeTable, announce_moves};
 
 use crate::{
-    FixedScenery,
+    FixedScenery, Touched,
     detector::Step,
     movers::{Mover, Past},
+    overlaps::Overlaps,
     reports::Reports,
     sensor::{Listener, Sensor},
 };
@@ -25,6 +26,7 @@ use crate::{
 /// What all sensors share. The world has it as an `Rc<Steps>`, unless there is no engine.
 pub(crate) struct Steps {
     pub reports: Reports,
+    pub overlaps: RefCell<Overlaps>,
     engine: Gd<Engine>,
     tree: Gd<SceneTree>,
     on_physics_frame: Callable,
@@ -57,12 +59,13 @@ impl Steps {
             };
             Self {
                 reports: Reports::default(),
+                overlaps: RefCell::default(),
                 tree: tree.clone(),
                 on_physics_frame: callable(|it, _| it.settle()),
                 on_node_removed: callable(|it, node| {
-                    it.departed
-                        .borrow_mut()
-                        .extend(node[0].object_id_unchecked());
+                    let node = node[0].object_id_unchecked();
+                    it.departed.borrow_mut().extend(node);
+                    (it.overlaps.borrow_mut()).note_departure(node.map(Touched::Node), None);
                 }),
                 departed: RefCell::default(),
                 hears_departures: Cell::new(false),
@@ -125,6 +128,12 @@ impl Steps {
     }
 
     /// The signal costs every node that leaves the tree, so it is connected only while it matters.
+    pub fn hear_departures_if_needed(&self) {
+        self.hear_departures(
+            !self.unsettled.borrow().is_empty() || self.overlaps.borrow().has_nodes,
+        );
+    }
+
     fn hear_departures(&self, is_wanted: bool) {
         if self.hears_departures.replace(is_wanted) != is_wanted {
             let mut tree = self.tree.clone();
@@ -142,9 +151,8 @@ impl Steps {
         self.apply_departures();
         // A handler of the report may have paused the game.
         if !self.tree.is_paused() || self.signalled.get() == step {
-            let mut unsettled = self.unsettled.borrow_mut();
-            unsettled.retain(|it| it.upgrade().is_some_and(|it| it.settle()));
-            self.hear_departures(!unsettled.is_empty());
+            (self.unsettled.borrow_mut()).retain(|it| it.upgrade().is_some_and(|it| it.settle()));
+            self.hear_departures_if_needed();
         }
     }
 }
@@ -190,5 +198,5 @@ pub(crate) fn before_physics(world: &mut World) {
             mover.begin_step(&steps);
         }
     }
-    steps.hear_departures(!steps.unsettled.borrow().is_empty());
+    steps.hear_departures_if_needed();
 }

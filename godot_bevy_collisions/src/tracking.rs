@@ -10,9 +10,8 @@ use godot_bevy_core::{
 };
 
 use crate::{
-    CollisionStarted, Collisions, DetectCollisions,
+    CollisionStarted, Collisions, DetectCollisions, Touched,
     detector::Flaw,
-    pairs::Change,
     reports::Report,
     sensor::{Sensor, warn},
     steps::Steps,
@@ -22,7 +21,9 @@ impl NodeRow for Sensor {
     type Class = Node;
 
     fn close(self, entity: Entity, world: &mut DeferredWorld) {
-        (world.non_send::<Rc<Steps>>().reports).push(entity, Report::AllEnded);
+        let steps = world.non_send::<Rc<Steps>>();
+        steps.reports.push(entity, Report::AllEnded);
+        (steps.overlaps.borrow_mut()).note_departure(None, Some(entity));
     }
 }
 
@@ -53,6 +54,7 @@ pub(crate) fn on_remove(mut world: DeferredWorld, HookContext { entity, .. }: Ho
     world.commands().queue(move |world: &mut World| {
         if let Some(steps) = world.get_non_send::<Rc<Steps>>() {
             steps.reports.push(entity, Report::Cancelled);
+            (steps.overlaps.borrow_mut()).note_departure(None, Some(entity));
             world.non_send_mut::<NodeTable<Sensor>>().remove(entity);
             attach_if_detecting(world, entity);
         }
@@ -79,6 +81,7 @@ pub(crate) fn deliver(world: &mut World) {
         return;
     };
     steps.apply_departures();
+    (steps.overlaps.borrow_mut()).apply_departures(&steps.reports);
     let reports = steps.reports.take();
     if reports.is_empty() {
         return;
@@ -108,9 +111,10 @@ fn subjects(world: &World, reports: &[(Entity, Report)]) -> Vec<Entity> {
     for &(entity, report) in reports {
         subjects.push(entity);
         match report {
-            Report::Change(Change::Started(other) | Change::Ended(other)) => {
+            Report::Started(Touched::Node(other)) | Report::Ended(Touched::Node(other)) => {
                 subjects.extend(index.get(other));
             }
+            Report::Started(_) | Report::Ended(_) => {}
             Report::AllEnded | Report::Cancelled => subjects.extend(collisions.touching(entity)),
         }
     }
@@ -119,11 +123,16 @@ fn subjects(world: &World, reports: &[(Entity, Report)]) -> Vec<Entity> {
 
 fn announce(world: &mut World, entity: Entity, report: Report) {
     match report {
-        Report::Change(Change::Started(other)) => {
+        Report::Started(touched) => {
+            let other = match touched {
+                Touched::Node(node) => world.resource::<NodeEntityIndex>().get(node),
+                Touched::Entity(other) if world.entities().contains_spawned(other) => Some(other),
+                Touched::Entity(_) => return,
+            };
             let started = CollisionStarted {
                 entity,
-                other: world.resource::<NodeEntityIndex>().get(other),
-                other_node: GodotNodeHandle::from_instance_id(other),
+                other,
+                other_node: touched.node(),
             };
             let own_node = world.get(entity).copied();
             if world.get::<DetectCollisions>(entity).is_some()
@@ -132,8 +141,7 @@ fn announce(world: &mut World, entity: Entity, report: Report) {
                 trigger(world, Some(started));
             }
         }
-        Report::Change(Change::Ended(other)) => {
-            let other = GodotNodeHandle::from_instance_id(other);
+        Report::Ended(other) => {
             let ended = world.resource_mut::<Collisions>().end(entity, other);
             trigger(world, ended);
         }

@@ -8,3 +8,4 @@ pub mod math;
 pub mod profile;
 pub mod report;
 pub mod resource_handle;
+pub mod ticks;

@@ -23,14 +23,15 @@ pub use basics::{
     profile::FrameProfile,
     report,
     resource_handle::GodotResourceHandle,
+    ticks::TickSpan,
 };
 pub use godot_bevy_derive::{BevyComponents, GodotNode, bevy_app};
 pub use mirror::{
     AwaitsNode, BeforeExit, Claim, Claimant, Claims, EXCLUDE_META, EndOfFirst, EndOfStep,
     EventView, GodotAccess, GodotChildOf, GodotChildren, GodotNodeHandle, Groups, IncludeDisabled,
     IsA, IsNotA, MirrorAppExt, Mirrored, Moment, NewEntity, NodeAccessError, NodeEntityIndex,
-    NodeRow, NodeTable, ProtectedNodeEntity, SceneTreeMessage, SceneTreeSet, Timeline,
-    announce_moves, write_last_edits,
+    NodeRow, NodeTable, ProtectedNodeEntity, SceneTreeMessage, SceneTreeSet, Template, Timeline,
+    Treatment, announce_moves, write_last_edits,
 };
 
 /// What most games import.

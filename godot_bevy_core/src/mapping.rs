@@ -31,7 +31,7 @@ pub use unfit::require_storable;
 
 use crate::{
     basics::report,
-    mirror::{MirrorAppExt, NewEntity},
+    mirror::{MirrorAppExt, NewEntity, note_mappings},
 };
 
 /// A function that runs on every app, in no particular order.
@@ -171,6 +171,7 @@ pub fn register<Class: RustNode, M: Mappings<Class>>(
 ) {
     let is_valid = LazyCell::new(move || check_property_names::<Class>(generated_properties));
     let repeats = LazyCell::new(find_repeats::<Class, M>);
+    note_mappings::<Class>(app.world_mut());
     app.add_node_initializer(move |node: Gd<Class>, entity| {
         // One bind for all mappings. It ends before any observer runs.
         let built = is_valid.then(|| mappings.build(&node, &node.bind(), entity, &repeats));

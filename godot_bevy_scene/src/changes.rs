@@ -15,7 +15,7 @@ use bevy_transform::prelude::*;
 use godot::prelude::*;
 use godot_bevy_core::{IntoBevy, report};
 
-use crate::SceneSource;
+use crate::{SceneSource, request::SceneRequest};
 
 /// A `Vec2`, a `Vec3`, a `Vector2` or a `Vector3`.
 pub trait Position: Copy + Send + Sync + 'static {
@@ -99,7 +99,7 @@ impl Patch {
 }
 
 #[derive(Default)]
-pub(crate) struct Changes {
+pub struct Changes {
     patches: Vec<Patch>,
     /// The entity's components have been patched, so a copy of them must not be again. It is atomic
     /// because the component is immutable.
@@ -109,7 +109,7 @@ pub(crate) struct Changes {
 }
 
 impl Changes {
-    pub fn add(&mut self, patch: Patch) {
+    pub(crate) fn add(&mut self, patch: Patch) {
         self.renew();
         self.patches.push(patch);
     }
@@ -120,6 +120,10 @@ impl Changes {
             self.patches = self.due();
         }
         (self.was_spawned, self.was_placed) = Default::default();
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.patches.is_empty()
     }
 
     pub fn was_spawned(&self) -> bool {
@@ -175,10 +179,10 @@ impl fmt::Debug for Changes {
 }
 
 /// The patches of one instance. One that fails is reported, and the others still apply.
-pub(crate) struct Patches(Vec<Patch>);
+pub struct Patches(Vec<Patch>);
 
 impl Patches {
-    pub fn set_up(&self, root: &Gd<Node>, source: &SceneSource) {
+    pub(crate) fn set_up(&self, root: &Gd<Node>, source: &SceneSource) {
         for patch in &self.0 {
             if let Patch::Node(setup) = patch
                 && root.is_instance_valid()
@@ -190,10 +194,12 @@ impl Patches {
         }
     }
 
+    /// Whether any is of `Transform`.
     pub fn has_place(&self) -> bool {
         self.0.iter().any(|it| matches!(it, Patch::Place(_)))
     }
 
+    /// Applies those of `Transform`.
     pub fn place(&self, transform: &mut Transform, source: &SceneSource) {
         for patch in &self.0 {
             if let Patch::Place(patch) = patch {
@@ -202,14 +208,16 @@ impl Patches {
         }
     }
 
-    pub fn patch_components(&self, world: &mut World, entity: Entity) {
+    /// Applies those of other components.
+    pub fn patch_components<R: SceneRequest>(&self, world: &mut World, entity: Entity) {
         for patch in &self.0 {
             if let Patch::Component(patch) = patch
                 && let Ok(mut entity) = world.get_entity_mut(entity)
                 && let Err(error) = patch(&mut entity)
-                && let Some(scene) = entity.get::<crate::GodotScene>()
+                && let Some(request) = entity.get::<R>()
             {
-                report::error(format_args!("{} is not patched: {error}", scene.source()));
+                let source = request.scene().source();
+                report::error(format_args!("{source} is not patched: {error}"));
             }
         }
     }

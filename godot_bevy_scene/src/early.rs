@@ -40,8 +40,7 @@ pub(crate) fn on_first_child(
 
 /// Gives a waiting entity its `Transform`. A scene that fails is reported when its turn comes.
 pub(crate) fn instantiate(world: &mut World, entity: Entity) -> Option<()> {
-    let is_waiting = world.get_resource::<Requests>()?.0.contains_key(&entity);
-    if !is_waiting
+    if !Requests::<GodotScene>::is_waiting(world, entity)
         || world.get::<Transform>(entity).is_some()
         || world.non_send::<EarlyRoots>().0.contains_key(&entity)
     {

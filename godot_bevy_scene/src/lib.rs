@@ -26,6 +26,7 @@ mod library;
 mod parents;
 mod placement;
 mod request;
+mod serving;
 mod spawning;
 
 use bevy_app::prelude::*;
@@ -37,6 +38,27 @@ pub use changes::Position;
 pub use current::{CurrentSceneReady, SceneCommandsExt};
 pub use library::{GodotScenes, SceneSource};
 pub use request::GodotScene;
+
+/// For a feature that spawns scenes in another form than nodes.
+#[doc(hidden)]
+pub mod forms {
+    pub use crate::{
+        changes::Patches,
+        library::Library,
+        parents::Parent,
+        request::{
+            Request, Requests, SceneRequest, changes_of, explicit_parent_of, patch_transform,
+        },
+        serving::{fail, serve},
+    };
+
+    /// Our systems in `SceneTreeSet::BeforeBatch` and `AfterBatch`.
+    #[derive(bevy_ecs::prelude::SystemSet, Debug, Clone, Copy, PartialEq, Eq, Hash)]
+    pub enum SpawnSet {
+        Instantiate,
+        Announce,
+    }
+}
 
 /// What most games import.
 pub mod prelude {
@@ -55,16 +77,23 @@ impl Plugin for GodotScenePlugin {
     fn build(&self, app: &mut App) {
         app.add_plugins((GodotBasePlugin, ChildOfFollowsNodePlugin))
             .init_resource::<placement::Names>()
-            .init_resource::<request::Requests>()
+            .init_resource::<request::Requests<GodotScene>>()
             .init_resource::<spawning::Instantiated>()
             .init_non_send::<library::Library>()
             .init_non_send::<early::EarlyRoots>()
             .add_observer(early::on_first_child)
             .add_systems(
                 First,
-                spawning::instantiate.in_set(SceneTreeSet::BeforeBatch),
+                spawning::instantiate
+                    .in_set(forms::SpawnSet::Instantiate)
+                    .in_set(SceneTreeSet::BeforeBatch),
             )
-            .add_systems(First, spawning::announce.in_set(SceneTreeSet::AfterBatch))
+            .add_systems(
+                First,
+                spawning::announce
+                    .in_set(forms::SpawnSet::Announce)
+                    .in_set(SceneTreeSet::AfterBatch),
+            )
             .add_systems(EndOfFirst, current::announce.after(SceneTreeSet::Dismiss));
     }
 }
@@ -113,6 +142,14 @@ pub enum SceneError {
     /// An entity has one node.
     #[error("the entity already has a node; to add a child, spawn a new entity `with_parent`")]
     HasNode,
+    /// A scene that was to be baked has something that only a node can do.
+    #[error("it cannot be baked, because {node} {reason}")]
+    CannotBake {
+        /// The node's class, and its path from the scene's root.
+        node: String,
+        /// What is wrong with it, and the remedy.
+        reason: String,
+    },
     /// There is no engine, as under `cargo test`.
     #[error("Godot is not running")]
     NoEngine,

@@ -108,9 +108,19 @@ impl GodotScenes<'_, '_> {
 
 /// The scenes that were loaded by path. Godot's own cache forgets a scene as soon as nothing holds it.
 #[derive(Default, Clone)]
-pub(crate) struct Library(Rc<RefCell<HashMap<String, Gd<PackedScene>>>>);
+pub struct Library(Rc<RefCell<HashMap<String, Gd<PackedScene>>>>);
 
 impl Library {
+    /// That of the scene, which is quicker than the scene itself.
+    pub fn id_of(&self, source: &SceneSource) -> Result<InstanceId, SceneError> {
+        let known = match source {
+            SceneSource::Path(path) => self.0.borrow().get(path).map(Gd::instance_id_unchecked),
+            SceneSource::Packed(scene) => Some(scene.instance_id()),
+        };
+        known.map_or_else(|| Ok(self.get(source)?.instance_id_unchecked()), Ok)
+    }
+
+    /// Loads the scene, unless it has been.
     pub fn get(&self, source: &SceneSource) -> Result<Gd<PackedScene>, SceneError> {
         let path = match source {
             SceneSource::Path(path) => path,

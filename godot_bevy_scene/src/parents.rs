@@ -4,6 +4,7 @@ use bevy_ecs::{entity::EntityHashSet, prelude::*};
 use bevy_transform::prelude::*;
 use godot::prelude::*;
 use godot_bevy_core::{AwaitsNode, GodotHost, GodotNodeHandle, ProtectedNodeEntity};
+use godot_bevy_transform::ParentNode;
 
 use crate::{SceneError, request::Request};
 
@@ -15,10 +16,14 @@ pub(crate) enum Choice {
     GoneWithLevel,
 }
 
-pub(crate) struct Parent {
+/// Where a scene goes.
+pub struct Parent {
+    /// The node that it goes under.
     pub node: Gd<Node>,
     /// The combined `Transform` of the `ChildOf` ancestors that have no node, unless it is none.
     pub offset: Option<Transform>,
+    /// Whether it is the parent whatever `ChildOf` says.
+    pub is_fixed: bool,
 }
 
 /// Serves the requests of one frame.
@@ -53,9 +58,22 @@ impl Parents {
             offset = world
                 .get(ancestor)
                 .map_or(offset, |it: &Transform| *it * offset);
+            if let Some(parent) = ParentNode::of(world, ancestor)
+                && !(parent.is_fallback && world.get::<ChildOf>(ancestor).is_some())
+            {
+                handle = Some(GodotNodeHandle::from_instance_id(parent.id));
+                break;
+            }
         }
         let offset = Some(offset).filter(|it| *it != Transform::IDENTITY);
-        let under = |node| Choice::Under(Parent { node, offset });
+        let is_fixed = request.parent.is_some() || (child_of.is_some() && !heeds_child_of);
+        let under = |node| {
+            Choice::Under(Parent {
+                node,
+                offset,
+                is_fixed,
+            })
+        };
         if let Some(handle) = handle {
             return (self.node(handle.instance_id()).map(under)).ok_or(SceneError::ParentFreed);
         }

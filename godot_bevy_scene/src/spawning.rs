@@ -2,19 +2,20 @@
 
 use std::mem::{replace, take};
 
-use bevy_ecs::{entity::EntityHashSet, prelude::*};
+use bevy_ecs::prelude::*;
 use godot::prelude::*;
-use godot_bevy_core::{AwaitsNode, GodotNodeHandle, report, write_last_edits};
+use godot_bevy_core::{AwaitsNode, GodotNodeHandle, write_last_edits};
 use godot_bevy_transform::{ChildOfFollowsNode, propagate_transforms};
 
 use crate::{
-    GodotScene, SceneError, SceneFailed, SceneReady,
+    GodotScene, SceneError, SceneReady,
     changes::Patches,
     early::{EarlyRoot, EarlyRoots},
     library::Library,
-    parents::{Choice, Parent, Parents, ancestors},
+    parents::Parent,
     placement::{self, Names},
-    request::{Request, Requests},
+    request::Requests,
+    serving::{fail, serve},
 };
 
 /// The roots that were added to the tree, and have not been announced.
@@ -30,57 +31,10 @@ struct Instance {
 }
 
 pub(crate) fn instantiate(world: &mut World) {
-    let requests = take(&mut world.resource_mut::<Requests>().0);
-    let (mut parents, mut served_early) = (Parents::default(), EntityHashSet::new());
-    for (position, (&entity, &request)) in requests.iter().enumerate() {
-        if served_early.contains(&entity) {
-            continue;
-        }
-        // A parent comes before its children, even if it asked after them.
-        let mut waiting = Vec::new();
-        for ancestor in ancestors(world, entity) {
-            match requests.get_full(&ancestor) {
-                Some((later, _, &request)) if later > position && served_early.insert(ancestor) => {
-                    waiting.push((ancestor, request));
-                }
-                None if world.get::<GodotNodeHandle>(ancestor).is_none() => {}
-                _ => break,
-            }
-        }
-        for (entity, request) in waiting.into_iter().rev().chain([(entity, request)]) {
-            if let Err(error) = serve(world, entity, request, &mut parents) {
-                parents.failed.insert(entity);
-                fail(world, entity, error);
-            }
-        }
-    }
+    serve::<GodotScene>(world, spawn);
     let mut early = take(&mut world.non_send_mut::<EarlyRoots>().0);
-    early.retain(|entity, _| world.resource::<Requests>().0.contains_key(entity));
+    early.retain(|&entity, _| Requests::<GodotScene>::is_waiting(world, entity));
     world.non_send_mut::<EarlyRoots>().0 = early;
-}
-
-fn serve(
-    world: &mut World,
-    entity: Entity,
-    request: Request,
-    parents: &mut Parents,
-) -> Result<(), SceneError> {
-    // The game may have changed its mind.
-    if world.get::<GodotScene>(entity).is_none() {
-        if let Ok(mut entity) = world.get_entity_mut(entity) {
-            entity.remove::<AwaitsNode>();
-        }
-        return Ok(());
-    }
-    match parents.choose(world, entity, request)? {
-        Choice::Under(parent) => return spawn(world, entity, parent),
-        Choice::Later(again) => {
-            let mut requests = world.resource_mut::<Requests>();
-            requests.0.entry(entity).or_insert(again);
-        }
-        Choice::GoneWithLevel => _ = world.despawn(entity),
-    }
-    Ok(())
 }
 
 fn spawn(world: &mut World, entity: Entity, mut parent: Parent) -> Result<(), SceneError> {
@@ -161,14 +115,16 @@ pub(crate) fn announce(world: &mut World) {
             continue;
         }
         if world.get::<AwaitsNode>(entity).is_none() {
-            instance.patches.patch_components(world, entity);
+            instance
+                .patches
+                .patch_components::<GodotScene>(world, entity);
             ready.push((entity, root));
         } else if !replace(&mut instance.was_passed_over, true) {
             // An observer may have moved it in the middle of the batch.
             world.resource_mut::<Instantiated>().0.push(instance);
         } else {
             abandon(world, entity, root);
-            fail(world, entity, SceneError::NotMirrored);
+            fail::<GodotScene>(world, entity, SceneError::NotMirrored);
         }
     }
     if !ready.is_empty() {
@@ -190,21 +146,6 @@ fn abandon(world: &mut World, entity: Entity, root: GodotNodeHandle) {
     if let Some(mut root) = node(root.instance_id()) {
         root.queue_free();
     }
-}
-
-fn fail(world: &mut World, entity: Entity, error: SceneError) {
-    let Ok(mut failed) = world.get_entity_mut(entity) else {
-        return;
-    };
-    if let Some(scene) = failed.get::<GodotScene>() {
-        report::error(format_args!(
-            "{} cannot be spawned: {error}",
-            scene.source()
-        ));
-    }
-    failed.remove::<(GodotScene, AwaitsNode)>();
-    world.trigger(SceneFailed { entity, error });
-    world.flush();
 }
 
 fn node(id: InstanceId) -> Option<Gd<Node>> {

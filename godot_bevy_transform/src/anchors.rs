@@ -3,6 +3,7 @@
 //! `GodotChildOf` does not tell: a node ignores a parent of another kind, or any if it is
 //! `top_level`, and the relationship follows a move only in the next `First`.
 
+mod nodeless;
 mod upkeep;
 
 use std::mem::replace;
@@ -21,6 +22,8 @@ use crate::{
     convert::{is_unit, unit},
     matrices::{Base, Distortion, orthonormalized},
 };
+pub(crate) use nodeless::Nodeless;
+pub use nodeless::ParentNode;
 pub(crate) use upkeep::{Attachment, attach, detach, forget_transform, tidy};
 pub use upkeep::{ExpectedParent, expect_parent};
 
@@ -31,6 +34,8 @@ pub(crate) enum Parent {
     Entity(Entity),
     /// A node that has a transform, but no entity with one. Godot is asked where it is.
     Outside(InstanceId),
+    /// A [`ParentNode`], by its key in [`Nodeless::parents`].
+    Shared(usize),
 }
 
 /// An entity keeps its anchor from when it expects a node until it has been dismissed.
@@ -56,7 +61,8 @@ struct OutsideParent {
 
 #[derive(Default)]
 pub(crate) struct Anchors {
-    anchors: EntityMap<Anchor>,
+    pub anchors: EntityMap<Anchor>,
+    pub nodeless: Nodeless,
     distortions: EntityHashMap<Distortion>,
     outside: HashMap<InstanceId, OutsideParent>,
     /// The last parent that turned out to have no transform. Siblings come together.
@@ -81,10 +87,14 @@ impl Anchors {
         self.anchors.get(entity)
     }
 
-    /// An entity without an anchor has Bevy's own hierarchy.
+    /// An entity without an anchor or a [`ParentNode`] has Bevy's own hierarchy.
     #[inline]
     pub fn parent_of(&self, entity: Entity, child_of: Option<&ChildOf>) -> Parent {
-        parent_of(self.anchors.get(entity), child_of)
+        let own = match self.anchors.get(entity) {
+            Some(anchor) => (child_of.is_none() || !anchor.is_fallback).then_some(anchor.parent),
+            None => self.nodeless.parent_of(entity, child_of),
+        };
+        own.unwrap_or_else(|| child_of.map_or(Parent::None, |it| Parent::Entity(it.parent())))
     }
 
     /// `None` if that is a parent which has just been despawned.
@@ -97,6 +107,7 @@ impl Anchors {
     ) -> Option<Base> {
         let global = match parent {
             Parent::None => return Some(Base::ORIGIN),
+            Parent::Shared(key) => return Some(self.nodeless.parents[key].base),
             Parent::Outside(parent) => self.outside.get(&parent)?.global,
             Parent::Entity(parent) => match global_of(parent) {
                 Some(global) => global,
@@ -117,12 +128,21 @@ impl Anchors {
         transform: &Transform,
         base: &Base,
     ) -> GlobalTransform {
+        (self.plain_global_of(entity, transform, base))
+            .unwrap_or_else(|| self.irregular_global_of(entity, transform, base))
+    }
+
+    #[inline(always)]
+    pub fn plain_global_of(
+        &self,
+        entity: Entity,
+        transform: &Transform,
+        base: &Base,
+    ) -> Option<GlobalTransform> {
         let is_plain =
             |it: &Anchor| !(it.is_distorted | it.is_unscaled) & (it.is_nested | base.is_origin);
-        match self.get(entity).is_none_or(is_plain) & is_unit(transform.rotation) {
-            true => base.apply(transform.compute_affine()).into(),
-            false => self.irregular_global_of(entity, transform, base),
-        }
+        (self.get(entity).is_none_or(is_plain) & is_unit(transform.rotation))
+            .then(|| base.apply(transform.compute_affine()).into())
     }
 
     #[cold]
@@ -236,15 +256,5 @@ impl Anchors {
             new.children.insert(entity);
         }
         old != parent
-    }
-}
-
-#[inline]
-fn parent_of(anchor: Option<&Anchor>, child_of: Option<&ChildOf>) -> Parent {
-    match (anchor, child_of) {
-        (Some(anchor), None) => anchor.parent,
-        (Some(anchor), Some(_)) if !anchor.is_fallback => anchor.parent,
-        (_, Some(child_of)) => Parent::Entity(child_of.parent()),
-        (None, None) => Parent::None,
     }
 }

@@ -64,12 +64,14 @@ impl TransformExt for Transform {
     }
 }
 
-pub(crate) fn affine_2d(Transform2D { a, b, origin }: Transform2D) -> Affine3A {
+/// The matrix of a 2D node, in the plane z = 0.
+pub fn affine_2d(Transform2D { a, b, origin }: Transform2D) -> Affine3A {
     let [a, b, origin] = [a, b, origin].map(|column| column.into_bevy().extend(0.0));
     Affine3A::from_mat3_translation(Mat3::from_cols(a, b, Vec3::Z), origin)
 }
 
-pub(crate) fn affine_3d(Transform3D { basis, origin }: Transform3D) -> Affine3A {
+/// The matrix of a 3D node.
+pub fn affine_3d(Transform3D { basis, origin }: Transform3D) -> Affine3A {
     let [a, b, c] = basis.to_cols().map(IntoBevy::into_bevy);
     Affine3A::from_mat3_translation(Mat3::from_cols(a, b, c), origin.into_bevy())
 }

@@ -17,7 +17,7 @@ use godot::{
     },
     prelude::*,
 };
-use godot_bevy_core::{GodotNodeHandle, IncludeDisabled, MirrorAppExt, Mirrored, report};
+use godot_bevy_core::{GodotNodeHandle, IncludeDisabled, MirrorAppExt, Mirrored, TickSpan, report};
 
 use crate::{
     Teleport, TransformSync, anchors,
@@ -25,7 +25,7 @@ use crate::{
     merge::is_same,
     row::{Pending, Row, Table},
     spatial::Spatial,
-    state::{Import, SyncState, any_changed},
+    state::{Import, SyncState},
 };
 
 pub(crate) fn install(app: &mut App) {
@@ -193,21 +193,21 @@ impl Changes<'_, '_> {
     pub fn look(&mut self) -> bool {
         let state = &mut *self.state;
         state.to_revisit.extend(&self.teleported);
-        if any_changed(&self.modes, &self.ticks) {
+        if TickSpan::of(&self.ticks).has_change(&self.modes) {
             state.to_revisit.extend(&self.switched);
         }
         self.orphaned.read().count() > 0
             || !state.to_revisit.is_empty()
             || state.anchors.has_work()
-            || any_changed(&self.transforms, &self.ticks)
-            || any_changed(&self.child_ofs, &self.ticks)
+            || TickSpan::of(&self.ticks).has_change(&self.transforms)
+            || TickSpan::of(&self.ticks).has_change(&self.child_ofs)
     }
 }
 
 impl Rows<'_, '_> {
     /// Returns whether Bevy may have edited any.
     pub fn write_edited(&mut self) -> bool {
-        if !any_changed(&self.transforms.p2(), &self.ticks) {
+        if !TickSpan::of(&self.ticks).has_change(&self.transforms.p2()) {
             return false;
         }
         let (state, (in_2d, in_3d, controls)) = (&mut *self.state, &mut self.tables);

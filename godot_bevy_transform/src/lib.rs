@@ -43,12 +43,14 @@ use bevy_reflect::prelude::*;
 use bevy_transform::TransformSystems;
 use godot_bevy_core::{BeforeExit, GodotBasePlugin, NodeWriteSet, SceneTreeSet};
 
-pub use anchors::{ExpectedParent, expect_parent};
+pub use anchors::{ExpectedParent, ParentNode, expect_parent};
 pub use child_of::{ChildOfFollowsNode, ChildOfFollowsNodePlugin, MirrorChildOfPlugin};
-pub use convert::TransformExt;
+pub use convert::{TransformExt, affine_2d, affine_3d};
 pub use global::GlobalTransforms;
+#[doc(hidden)]
+pub use matrices::Basis;
 pub use node::SpatialNode;
-pub use propagation::propagate_transforms;
+pub use propagation::{propagate_transforms, update_global_transform};
 pub use sync::{has_unwritten_move, sync_moved_node, write_transforms};
 
 /// What most games import.

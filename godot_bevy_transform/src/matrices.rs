@@ -1,6 +1,6 @@
 //! The pieces that a `GlobalTransform` is multiplied from.
 
-use bevy_math::{Affine3A, Mat3, Mat3A, Vec3, Vec3A};
+use bevy_math::{Affine3A, Mat3, Mat3A, Vec3, Vec3A, Vec4};
 use bevy_transform::prelude::*;
 
 /// What a node's matrix has beyond a `Transform`.
@@ -33,6 +33,19 @@ impl Base {
         }
     }
 
+    /// A NaN that stays is no move.
+    pub fn is_at(&self, global: &GlobalTransform) -> bool {
+        self.global == global.affine() || (self.global.is_nan() && global.affine().is_nan())
+    }
+
+    #[inline(always)]
+    pub fn apply_to_point(&self, local: Vec3A) -> Vec3A {
+        match self.is_origin {
+            true => local,
+            false => self.global.transform_point3a(local),
+        }
+    }
+
     #[inline]
     pub fn apply(&self, local: Affine3A) -> Affine3A {
         if self.is_origin {
@@ -40,6 +53,25 @@ impl Base {
         } else {
             self.global * local
         }
+    }
+}
+
+/// The rotation and the scale of a `Transform`, to compare them quickly.
+#[derive(Debug, Clone, Copy)]
+pub struct Basis(Vec4, Vec3A);
+
+impl Basis {
+    /// Those of `transform`.
+    #[inline(always)]
+    pub fn of(transform: &Transform) -> Self {
+        Self(transform.rotation.into(), transform.scale.into())
+    }
+}
+
+impl PartialEq for Basis {
+    #[inline(always)]
+    fn eq(&self, other: &Self) -> bool {
+        (self.0 == other.0) & (self.1 == other.1)
     }
 }
 

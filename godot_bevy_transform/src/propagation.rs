@@ -1,5 +1,7 @@
 //! Works out `GlobalTransform` from the local transforms, for what has changed.
 
+mod loose;
+
 use bevy_ecs::{
     entity::EntityHashMap,
     lifecycle::HookContext,
@@ -9,12 +11,14 @@ use bevy_ecs::{
 };
 use bevy_math::Vec3A;
 use bevy_transform::prelude::*;
-use godot_bevy_core::{EntityMap, GodotChildren, IncludeDisabled};
+use godot_bevy_core::{
+    EntityMap, GodotChildren, GodotNodeHandle, IncludeDisabled, NodeEntityIndex, TickSpan,
+};
 
 use crate::{
     anchors::Parent,
     matrices::Base,
-    state::{SyncState, any_changed, run_shared},
+    state::{SyncState, run_shared},
 };
 
 /// Makes a `GlobalTransform` right as it is added.
@@ -22,7 +26,8 @@ pub(crate) fn install(world: &mut World) {
     let id = world.register_component::<GlobalTransform>();
     let is_in_use = world.archetypes().iter().any(|it| it.contains(id));
     // A hook runs before every observer, but Bevy takes only one, and only for an unused component.
-    let hook = |mut world: DeferredWorld, it: HookContext| update_added(&mut world, it.entity);
+    let hook =
+        |mut world: DeferredWorld, it: HookContext| update_global_transform(&mut world, it.entity);
     if is_in_use
         || (world
             .register_component_hooks::<GlobalTransform>()
@@ -31,14 +36,14 @@ pub(crate) fn install(world: &mut World) {
     {
         world.add_observer(
             |added: On<Add, GlobalTransform>, mut world: DeferredWorld| {
-                update_added(&mut world, added.entity);
+                update_global_transform(&mut world, added.entity);
             },
         );
     }
 }
 
-/// Children that were there first have not counted this entity's place so far.
-fn update_added(world: &mut DeferredWorld, added: Entity) {
+/// Brings the `GlobalTransform` of one entity and of its `Children` up to date, from a hook.
+pub fn update_global_transform(world: &mut DeferredWorld, added: Entity) {
     let (mut next, mut unvisited) = (Some(added), Vec::new());
     while let Some(entity) = next.take().or_else(|| unvisited.pop()) {
         update_one(world, entity);
@@ -54,11 +59,16 @@ pub(crate) fn update_one(world: &mut DeferredWorld, entity: Entity) {
     let Some(transform) = world.get::<Transform>(entity).copied() else {
         return;
     };
-    let anchors = &world.non_send::<SyncState>().anchors;
+    let Some(SyncState { anchors, .. }) = world.get_non_send() else {
+        return;
+    };
     let parent = anchors.parent_of(entity, world.get(entity));
     if let Some(base) = anchors.base_of(entity, parent, |it| world.get(it).copied()) {
-        let global =
-            (world.non_send_mut::<SyncState>().anchors).global_of(entity, &transform, &base);
+        let global = anchors
+            .plain_global_of(entity, &transform, &base)
+            .unwrap_or_else(|| {
+                (world.non_send_mut::<SyncState>().anchors).global_of(entity, &transform, &base)
+            });
         if let Some(mut stored) = world.get_mut::<GlobalTransform>(entity) {
             stored.set_if_neq(global);
         }
@@ -79,6 +89,7 @@ const CROWD_SHARE: usize = 16;
 type All<'w, 's, D, F = ()> = Query<'w, 's, D, (F, IncludeDisabled)>;
 type IsLeaf = (Without<Children>, Without<GodotChildren>);
 type IsBranch = Or<(With<Children>, With<GodotChildren>)>;
+type IsTied = Or<(With<GodotNodeHandle>, With<ChildOf>)>;
 type Leaf = (
     Entity,
     Ref<'static, Transform>,
@@ -96,6 +107,7 @@ type Placed = (
 #[derive(SystemParam)]
 struct Propagation<'w, 's> {
     state: NonSendMut<'w, SyncState>,
+    index: Res<'w, NodeEntityIndex>,
     ticks: SystemChangeTick,
     buffers: Local<'s, Buffers>,
     transforms: All<'w, 's, Ref<'static, Transform>>,
@@ -103,6 +115,16 @@ struct Propagation<'w, 's> {
     branches: All<'w, 's, (Entity, Option<&'static ChildOf>), (With<Transform>, IsBranch)>,
     child_ofs: All<'w, 's, Ref<'static, ChildOf>, With<Transform>>,
     adopted: All<'w, 's, Entity, (Changed<ChildOf>, With<Transform>)>,
+    nodeless_relatives: All<
+        'w,
+        's,
+        Entity,
+        (
+            Without<GodotNodeHandle>,
+            With<Transform>,
+            Or<(IsBranch, With<ChildOf>)>,
+        ),
+    >,
     orphaned: RemovedComponents<'w, 's, ChildOf>,
     children: All<'w, 's, AnyOf<(&'static Children, &'static GodotChildren)>>,
     globals: ParamSet<
@@ -110,10 +132,11 @@ struct Propagation<'w, 's> {
         's,
         (
             (
-                All<'static, 'static, Leaf, IsLeaf>,
+                All<'static, 'static, Leaf, (IsLeaf, IsTied)>,
                 All<'static, 'static, &'static GlobalTransform, IsBranch>,
             ),
             All<'static, 'static, Placed>,
+            loose::Loose<'static, 'static>,
         ),
     >,
 }
@@ -123,10 +146,10 @@ impl Propagation<'_, '_> {
         let roots = &mut self.buffers.roots;
         roots.append(&mut self.state.anchors.dirty);
         roots.extend(self.orphaned.read());
-        if any_changed(&self.child_ofs, &self.ticks) {
+        if TickSpan::of(&self.ticks).has_change(&self.child_ofs) {
             roots.extend(&self.adopted);
         }
-        let has_moves = any_changed(&self.transforms, &self.ticks);
+        let has_moves = TickSpan::of(&self.ticks).has_change(&self.transforms);
         if has_moves {
             self.moved_branches.iter().for_each(|it| roots.push(it));
             if roots.len() * CROWD_SHARE >= self.transforms.iter().len() {
@@ -136,6 +159,30 @@ impl Propagation<'_, '_> {
         }
         if has_moves || !self.buffers.roots.is_empty() {
             self.buffers.roots.extend(&self.state.anchors.unlisted);
+            self.update_subtrees();
+        }
+        self.update_nodeless(has_moves);
+    }
+
+    /// Last, because no node depends on these.
+    fn update_nodeless(&mut self, has_moves: bool) {
+        let (anchors, roots) = (&mut self.state.anchors, &mut self.buffers.roots);
+        let placed = self.globals.p1();
+        let has_moved_parents =
+            anchors.update_all_shared(&self.index, |it| placed.get(it).ok().map(|it| *it.1));
+        if has_moved_parents {
+            let relatives = self.nodeless_relatives.iter();
+            roots.extend(relatives.filter(|&it| anchors.nodeless.has_moved(it)));
+        }
+        if has_moves || has_moved_parents {
+            let pass = loose::Pass {
+                span: TickSpan::of(&self.ticks),
+                now: self.ticks.this_run(),
+                has_moved_parents,
+            };
+            pass.run(&mut self.globals.p2(), anchors, roots);
+        }
+        if !roots.is_empty() {
             self.update_subtrees();
         }
     }

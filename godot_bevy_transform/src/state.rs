@@ -1,12 +1,10 @@
 //! What the systems and the rows of all classes share.
 
 use bevy_ecs::{
-    change_detection::Tick,
     entity::EntityIndexSet,
     lifecycle::HookContext,
     prelude::*,
-    query::ArchetypeFilter,
-    system::{SystemChangeTick, SystemParam, SystemParamItem, SystemState},
+    system::{SystemParam, SystemParamItem, SystemState},
     world::DeferredWorld,
 };
 use bevy_transform::prelude::*;
@@ -99,22 +97,4 @@ pub(crate) fn run_shared<P: SystemParam + 'static, R>(
     );
     world.non_send_mut::<Shared<P>>().0 = Some(state);
     result
-}
-
-/// Looks at many change ticks at once, which is several times faster than `Changed`.
-pub(crate) fn any_changed<C: Component>(
-    query: &Query<Ref<C>, impl ArchetypeFilter>,
-    ticks: &SystemChangeTick,
-) -> bool {
-    let (last_run, now) = (ticks.last_run().get(), ticks.this_run().get());
-    let window = now.wrapping_sub(last_run);
-    let has_change = |all: &[Tick]| {
-        // A new tick sets the sign, unless this is the first run. So does one that is days old.
-        let signs = all
-            .iter()
-            .fold(window, |any, it| any | last_run.wrapping_sub(it.get()));
-        signs.cast_signed() < 0 && all.iter().any(|it| now.wrapping_sub(it.get()) < window)
-    };
-    let tables = query.contiguous_iter().ok();
-    tables.is_none_or(|mut it| it.any(|table| has_change(table.changed_ticks_slice())))
 }

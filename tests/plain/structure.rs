@@ -20,6 +20,12 @@ fn the_core_depends_on_no_feature_and_features_only_on_what_they_reuse() {
             "godot_bevy_scene" | "godot_bevy_collisions" => {
                 &["godot_bevy_core", "godot_bevy_transform"]
             }
+            "godot_bevy_crowd" => &[
+                "godot_bevy_collisions",
+                "godot_bevy_core",
+                "godot_bevy_scene",
+                "godot_bevy_transform",
+            ],
             "godot_bevy_signals" => &["godot_bevy_core", "godot_bevy_event_bridge"],
             _ => &["godot_bevy_core", "godot_bevy_derive"],
         };
@@ -37,7 +43,7 @@ fn the_core_depends_on_no_feature_and_features_only_on_what_they_reuse() {
 fn published_crates_describe_themselves_and_force_nothing_on_a_game() {
     let workspace = MetadataCommand::new().no_deps().exec().unwrap();
     let published = workspace.packages.iter().filter(|it| it.publish.is_none());
-    assert_eq!(published.clone().count(), 13);
+    assert_eq!(published.clone().count(), 14);
     for package in published {
         let is_described = package.description.is_some()
             && package.license.is_some()

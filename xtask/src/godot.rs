@@ -71,8 +71,36 @@ fn headless(mut command: Command, frames: u32) -> Command {
     command
 }
 
+#[derive(Debug, Clone, Copy, clap::ValueEnum)]
+pub enum Renderer {
+    Compatibility,
+    ForwardPlus,
+}
+
+impl Renderer {
+    /// Like [`play_excusing`], but it draws, under Xvfb.
+    pub fn play(self, command: Command, excused: &[&str]) -> Result<String> {
+        let (method, driver) = match self {
+            Self::Compatibility => ("gl_compatibility", "opengl3"),
+            Self::ForwardPlus => ("forward_plus", "vulkan"),
+        };
+        let flags = ["--rendering-method", method, "--rendering-driver", driver];
+        let flags = [
+            &flags[..],
+            &["--audio-driver", "Dummy", "--fixed-fps", "60"],
+        ]
+        .concat();
+        judge_on_virtual_display(&command, &flags, excused)
+    }
+}
+
 /// Like [`play`], in a window under Xvfb.
 pub fn play_on_virtual_display(command: &Command, excused: &[&str]) -> Result<String> {
+    judge_on_virtual_display(command, &[], excused)
+}
+
+/// `flags` come first, because Godot leaves what follows `--` to the game.
+fn judge_on_virtual_display(command: &Command, flags: &[&str], excused: &[&str]) -> Result<String> {
     let mut wrapped = Command::new("xvfb-run");
     wrapped.args([
         "--auto-servernum",
@@ -81,7 +109,11 @@ pub fn play_on_virtual_display(command: &Command, excused: &[&str]) -> Result<St
         "timeout",
         "300",
     ]);
-    wrapped.arg(command.get_program()).args(command.get_args());
+    wrapped
+        .arg(command.get_program())
+        .args(flags)
+        .args(command.get_args());
+    wrapped.current_dir(command.get_current_dir().unwrap_or(Path::new(".")));
     wrapped.envs(
         command
             .get_envs()

@@ -4,6 +4,7 @@ mod editor;
 mod export;
 mod features;
 mod outside;
+mod pictures;
 
 use std::{
     path::{Path, PathBuf},
@@ -39,6 +40,8 @@ pub enum Check {
     NoThreads,
     /// Runs avian2d on mirrored nodes
     Avian,
+    /// Draws scenes with nodes and baked, under both renderers, and compares the pixels
+    Pictures,
 }
 
 pub fn run(godot: &Godot, chosen: &[Check]) -> Result<()> {
@@ -60,6 +63,7 @@ pub fn run(godot: &Godot, chosen: &[Check]) -> Result<()> {
             }
             Check::NoThreads => features::without_threads(godot),
             Check::Avian => avian(godot),
+            Check::Pictures => pictures::check(godot),
         }
         .with_context(|| format!("the check {check:?} failed"))?;
         println!("{check:?} passed in {:.0?}", began.elapsed());

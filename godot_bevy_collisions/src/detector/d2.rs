@@ -17,6 +17,8 @@ pub(super) mod area;
 pub(super) mod kinematic;
 #[path = "rigid.rs"]
 pub(super) mod rigid;
+#[path = "space.rs"]
+pub mod space;
 #[path = "survey.rs"]
 mod survey;
 

@@ -9,7 +9,8 @@ use super::{
     CollisionObject, Matrix, MotionTest, RigidBody, Server, contact_margin, is_godot_physics,
     kinematic::{is_kinematic, kinematic_motion},
     server::BodyState,
-    survey::{Hit, Survey},
+    space::Hit,
+    survey::Survey,
 };
 use crate::{
     detector::{Detector, Flaw, Step, list},

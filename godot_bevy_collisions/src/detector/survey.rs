@@ -2,15 +2,10 @@
 
 use godot::prelude::*;
 
-use super::{CollisionObject, Matrix, Query, Server, SpaceState, determinant, is_godot_physics};
-
-/// One shape of a node may overlap this many others.
-const MOST_HITS: i32 = 1 << 16;
-
-pub(super) struct Hit {
-    pub node: InstanceId,
-    pub rid: Rid,
-}
+use super::{
+    CollisionObject, Matrix, Query, determinant,
+    space::{self, Hit},
+};
 
 pub(super) struct Survey<'a> {
     pub node: &'a CollisionObject,
@@ -25,7 +20,10 @@ impl Survey<'_> {
     pub fn at(&self, place: Matrix) -> Vec<Hit> {
         let mut hits = Vec::new();
         let is_possible = self.space.is_valid() && self.mask != 0 && is_usable(place);
-        let Some(mut state) = is_possible.then(|| self.current_state()).flatten() else {
+        let Some(mut state) = is_possible
+            .then(|| space::current_state(self.space))
+            .flatten()
+        else {
             return hits;
         };
         let (node, mut query) = (self.node, Query::new_gd());
@@ -40,37 +38,10 @@ impl Survey<'_> {
             let shapes = 0..node.shape_owner_get_shape_count(owner);
             for shape in shapes.filter_map(|it| node.shape_owner_get_shape(owner, it)) {
                 query.set_shape(&shape);
-                let mut room = 16;
-                let found = loop {
-                    let found = state.intersect_shape_ex(&query).max_results(room).done();
-                    if found.len() < room as usize || room == MOST_HITS {
-                        break found;
-                    }
-                    room *= 16;
-                };
-                // Godot's signals pass over what no node owns, too.
-                hits.extend(found.iter_shared().filter_map(|hit| {
-                    let node = hit.at("collider").try_to::<Gd<Node>>().ok()?;
-                    Some(Hit {
-                        node: node.instance_id_unchecked(),
-                        rid: hit.at("rid").to(),
-                    })
-                }));
+                hits.extend(space::all_hits(&mut state, &query));
             }
         }
         hits
-    }
-
-    fn current_state(&self) -> Option<Gd<SpaceState>> {
-        let mut physics = Server::singleton();
-        if is_godot_physics() {
-            // Shapes that were added since the last step are not found until something is freed.
-            let spare = physics.capsule_shape_create();
-            physics.free_rid(spare);
-        }
-        // On its own thread, physics takes in the changes of this step only before a getter.
-        physics.space_is_active(self.space);
-        physics.space_get_direct_state(self.space)
     }
 
     pub fn finds(&self, other: InstanceId, place: Matrix) -> bool {

@@ -1,11 +1,15 @@
 //! Nodes that a feature takes for itself, in place of an entity.
 
-use std::{any::TypeId, mem::take};
+use std::{
+    any::{TypeId, type_name},
+    mem::take,
+};
 
 use bevy_ecs::{archetype::ArchetypeId, component::ComponentId, entity::EntityHashMap, prelude::*};
 use godot::{meta::ClassId, prelude::*};
 
 use super::lifecycle::Links;
+use crate::basics::report;
 
 /// Takes the nodes of the classes that were claimed for it with
 /// [`claim_class`](super::MirrorAppExt::claim_class).
@@ -13,6 +17,16 @@ pub trait Claimant: 'static {
     /// Called at the end of a batch in which some of its nodes entered the tree. By then the
     /// batch's other nodes have their entities.
     fn take(world: &mut World, claims: Claims<'_>);
+
+    /// Gives `entity` what these children of a [`Template`](super::Template) would give their
+    /// parent's, and leaves them as they are. `came_with` has the components that it must keep.
+    fn copy(_world: &mut World, nodes: &[Claim], _entity: Entity, _came_with: ArchetypeId) {
+        report::error(format_args!(
+            "{} does nothing, because `{}` needs it in the tree",
+            report::describe(&nodes[0].node),
+            type_name::<Self>()
+        ));
+    }
 }
 
 /// A claimant's share of one batch.
@@ -49,6 +63,7 @@ pub(super) type Adopters = EntityHashMap<ArchetypeId>;
 pub(super) struct ErasedClaimant {
     id: TypeId,
     take: fn(&mut World, Claims<'_>),
+    copy: fn(&mut World, &[Claim], Entity, ArchetypeId),
 }
 
 impl ErasedClaimant {
@@ -56,6 +71,7 @@ impl ErasedClaimant {
         Self {
             id: TypeId::of::<C>(),
             take: C::take,
+            copy: C::copy,
         }
     }
 }
@@ -68,6 +84,12 @@ impl PendingClaims {
         match self.0.iter_mut().find(|(known, _)| known.id == claimant.id) {
             Some((_, claims)) => claims.push(claim),
             None => self.0.push((claimant, vec![claim])),
+        }
+    }
+
+    pub fn copy(&self, world: &mut World, entity: Entity, came_with: ArchetypeId) {
+        for (claimant, nodes) in &self.0 {
+            (claimant.copy)(world, nodes, entity, came_with);
         }
     }
 

@@ -62,6 +62,7 @@ impl MirrorAppExt for App {
             rules.initializers.push(Initializer {
                 run: Rc::new(move |node, entity| initializer(node.clone().cast(), entity)),
                 follows_handle: false,
+                opens_row: false,
             });
         });
         self
@@ -90,6 +91,7 @@ impl MirrorAppExt for App {
             rules.initializers.push(Initializer {
                 run: Rc::new(run),
                 follows_handle: R::FOLLOWS_HANDLE,
+                opens_row: true,
             });
         });
         self.init_non_send::<NodeTable<R>>()
@@ -114,11 +116,16 @@ pub fn ignore_class<C: GodotClass>(world: &mut World) {
     Classes::edit::<C>(world, |rules| rules.role = Some(Role::Ignored));
 }
 
+pub fn note_mappings<C: GodotClass>(world: &mut World) {
+    Classes::edit::<C>(world, |rules| rules.has_mappings = true);
+}
+
 #[derive(Clone)]
 pub(super) struct Initializer {
     pub run: Rc<dyn Fn(&Gd<Node>, &mut NewEntity)>,
     /// Whether it also runs for an entity that is waiting for its node.
     pub follows_handle: bool,
+    pub opens_row: bool,
 }
 
 /// The component behind one `IsA` filter.
@@ -143,6 +150,7 @@ pub(super) enum Role {
 #[derive(Default)]
 pub(super) struct Rules {
     role: Option<Role>,
+    has_mappings: bool,
     initializers: Vec<Initializer>,
     tables: Vec<AnyTable>,
     pub marker: Option<Marker>,
@@ -157,6 +165,7 @@ pub(super) struct ClassIndex(u16);
 pub(super) struct Plan {
     pub class: ClassIndex,
     pub role: Role,
+    pub has_mappings: bool,
     pub initializers: Vec<Initializer>,
     pub tables: Vec<AnyTable>,
     pub markers: Vec<Marker>,
@@ -237,6 +246,7 @@ impl Classes {
         Rc::new(Plan {
             class,
             role: rules().rev().find_map(|it| it.role).unwrap_or_default(),
+            has_mappings: rules().any(|it| it.has_mappings),
             initializers: rules().flat_map(|it| it.initializers.clone()).collect(),
             tables: rules().flat_map(|it| it.tables.clone()).collect(),
             markers: rules().filter_map(|it| it.marker).collect(),

@@ -160,7 +160,8 @@ impl Entry<'_> {
             (marker.insert)(&mut world.entity_mut(entity));
         }
         let basics = Some(((handle, Mirrored, name, groups), self.parent));
-        initialize(world, entity, self.node, basics, &self.plan.initializers);
+        let initializers = &self.plan.initializers;
+        initialize(world, entity, self.node, basics, initializers, is_linked);
         unlist_if_despawned(world, entity, self.parent);
     }
 }
@@ -177,8 +178,25 @@ pub(super) fn open_waiting_rows(world: &mut World, entity: Entity) {
     if early().next().is_some()
         && !engine::lineage(node.clone()).any(|it| it.has_meta(EXCLUDE_META))
     {
-        initialize(world, entity, &node, None, early());
+        initialize(world, entity, &node, None, early(), is_linked);
     }
+}
+
+/// Runs `initializers` for an entity that does not get the node.
+pub(super) fn copy<'a>(
+    world: &mut World,
+    entity: Entity,
+    node: &Gd<Node>,
+    initializers: impl IntoIterator<Item = &'a Initializer>,
+) {
+    initialize(
+        world,
+        entity,
+        node,
+        None,
+        initializers,
+        |world, entity, node| world.entities().contains_spawned(entity) && node.is_instance_valid(),
+    );
 }
 
 fn initialize<'a>(
@@ -187,6 +205,7 @@ fn initialize<'a>(
     node: &Gd<Node>,
     basics: Option<(Basics, Option<Entity>)>,
     initializers: impl IntoIterator<Item = &'a Initializer>,
+    goes_on: fn(&World, Entity, &Gd<Node>) -> bool,
 ) {
     let mut new = NewEntity {
         world,
@@ -195,7 +214,7 @@ fn initialize<'a>(
         observer_panic: None,
     };
     for (position, initializer) in initializers.into_iter().enumerate() {
-        if position > 0 && !is_linked(new.world, entity, node) {
+        if position > 0 && !goes_on(new.world, entity, node) {
             break;
         }
         let culprit = || format!("an initialiser of {}", report::describe(node));

@@ -22,7 +22,7 @@ fn touching(test: &TestContext, node: &Gd<impl Inherits<Node>>) -> Vec<Entity> {
 /// Notes `+a b` when the node `a` starts to touch `b`, and `-a b` when that ends.
 fn start(test: &TestContext, builder: impl FnOnce(&mut App)) -> Trace<String> {
     #[derive(Resource, Default, Deref, DerefMut)]
-    struct Pairs(Vec<((Entity, GodotNodeHandle), Option<Entity>, String)>);
+    struct Pairs(Vec<((Entity, Option<GodotNodeHandle>), Option<Entity>, String)>);
 
     let trace = Trace::new();
     let (starts, ends) = (trace.clone(), trace.clone());

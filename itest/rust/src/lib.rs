@@ -2,6 +2,7 @@
 
 mod carriers;
 mod collisions;
+mod crowds;
 mod engines;
 mod events;
 mod frame;

@@ -3,6 +3,7 @@
 
 mod actions;
 mod game;
+mod members;
 mod overlaps;
 mod script;
 
@@ -28,28 +29,38 @@ async fn a_game_agrees_with_its_twin(test: TestContext) {
 
 #[godot_test(timeout = 3600)]
 async fn a_game_of_collisions_agrees_with_its_twin(test: TestContext) {
-    let starts = play_many(&test, script::collision_script()).await;
+    let [starts, _] = play_many(&test, script::collision_script()).await;
     assert!(starts > 500, "only {starts} collisions had to start");
 }
 
-/// Returns how many starts of collisions were demanded.
-async fn play_many(test: &TestContext, scripts: impl Strategy<Value = Script>) -> usize {
-    let mut starts = 0;
+#[godot_test(timeout = 3600)]
+async fn a_game_of_collisions_with_baked_entities_agrees_with_its_twin(test: TestContext) {
+    let [_, starts] = play_many(&test, script::crowd_script()).await;
+    assert!(starts > 2000, "only {starts} collisions had to start");
+}
+
+/// Returns how many starts of collisions were demanded: between nodes, and with baked entities.
+async fn play_many(test: &TestContext, scripts: impl Strategy<Value = Script>) -> [usize; 2] {
+    let mut starts = [0; 2];
     check_model(scripts, async |script| {
         let outcome = play(test, script).await;
         test.tree().set_pause(false);
         BevyApp::restart(&test.app()).unwrap();
         test.root().get_children().iter_shared().for_each(Gd::free);
-        outcome.map(|it| starts += it)
+        outcome.map(|it| starts = [starts[0] + it[0], starts[1] + it[1]])
     })
     .await;
     starts
 }
 
-async fn play(test: &TestContext, script: &Script) -> Result<usize, String> {
+async fn play(test: &TestContext, script: &Script) -> Result<[usize; 2], String> {
     let game = Rc::new(RefCell::new(Game::new(test, &script.nodes)));
     test.start(|app| build(app, script, game.clone()));
     add_driver(test, &game);
+    for spec in &script.members {
+        let Game { members, pairs, .. } = &mut *game.borrow_mut();
+        test.world(|world| members.spawn(spec, pairs, world));
+    }
     test.frame_with_steps(1).await;
     for (number, frame) in script.frames.iter().enumerate() {
         test.tree().set_pause(frame.is_paused);
@@ -67,10 +78,15 @@ async fn play(test: &TestContext, script: &Script) -> Result<usize, String> {
     test.root().get_children().iter_shared().for_each(Gd::free);
     test.frame_with_steps(0).await;
     let Game {
-        pairs, overlaps, ..
+        pairs,
+        overlaps,
+        members,
+        ..
     } = &mut *game.borrow_mut();
     test.world(|world| overlaps.check_all_ended(pairs, world))?;
-    Ok(overlaps.demanded)
+    let heard = std::mem::take(&mut overlaps.foreign);
+    test.world(|world| members.check_all_ended(heard, pairs, world))?;
+    Ok([overlaps.demanded, members.demanded])
 }
 
 fn build(app: &mut App, script: &Script, game: Shared) {
@@ -89,6 +105,7 @@ fn build(app: &mut App, script: &Script, game: Shared) {
         }
     };
     app.insert_non_send(game)
+        .add_observer(members::count_forms)
         .add_node_initializer(|node: Gd<Node>, entity| {
             if node.has_meta("mode") {
                 entity.insert(game::MODES[node.get_meta("mode").to::<u8>() as usize]);

@@ -40,6 +40,9 @@ impl Game {
         phase: Phase,
         world: &mut World,
     ) {
+        if let Action::Member(action) = action {
+            return self.members.act(target, action, &self.pairs, world);
+        }
         let action = self.pairs[target].resolve(action);
         self.change_body(target, action);
         let pair = &self.pairs[target];

@@ -3,6 +3,7 @@
 use godot::classes::{ClassDb, Control};
 
 use super::{
+    members::Members,
     overlaps::{self, Overlaps},
     script::*,
     *,
@@ -23,6 +24,7 @@ pub struct Game {
     pub carried: Vec<(Entity, usize)>,
     pub delta: f32,
     pub overlaps: Overlaps,
+    pub members: Members,
     actions: Vec<(Phase, usize, Action)>,
     is_paused: bool,
     /// Whether anything may have been done to a node since Bevy last read them all.
@@ -99,6 +101,7 @@ impl Game {
             carried: Vec::new(),
             delta: 0.0,
             overlaps: Overlaps::default(),
+            members: Members::default(),
             actions: Vec::new(),
             is_paused: false,
             has_script_acted: false,
@@ -135,6 +138,7 @@ impl Game {
     pub fn before_physics(&mut self, world: &World) {
         if !self.is_paused {
             self.overlaps.look(&self.pairs, world);
+            self.members.look(&self.pairs, world);
         }
     }
 
@@ -169,7 +173,10 @@ impl Game {
                 .map_err(|it| format!("in {phase:?}, {it}"));
         }
         if phase == Phase::FixedUpdate && self.fault.is_ok() {
-            self.fault = self.overlaps.check(&self.pairs, world);
+            self.fault = (self.overlaps.check(&self.pairs, &self.members, world)).and_then(|()| {
+                let heard = std::mem::take(&mut self.overlaps.foreign);
+                self.members.check(heard, &self.pairs, world)
+            });
         }
         for (target, action) in self.due(phase) {
             self.act_as_system(target, action, phase, world);

@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 
 use godot::classes::{CircleShape2D, CollisionShape2D, CollisionShape3D, SphereShape3D};
 
-use super::{game::*, script::*, *};
+use super::{game::*, members::Members, script::*, *};
 
 const RADIUS: f32 = 9.0;
 /// Two shapes that are this near to touching may or may not.
@@ -30,21 +30,27 @@ struct Sighting {
 
 /// How often each thing has been done to a node.
 #[derive(Debug, Clone, Copy, PartialEq)]
-struct History {
+pub struct History {
     exits: u32,
     switches: u32,
     shape_edits: u32,
 }
 
+impl From<History> for [u32; 3] {
+    fn from(it: History) -> Self {
+        [it.exits, it.switches, it.shape_edits]
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq)]
-enum Verdict {
+pub enum Verdict {
     No,
     Either,
     Yes,
 }
 
-enum Heard {
-    Start(CollisionStarted, usize),
+pub enum Heard {
+    Start(CollisionStarted, Option<usize>),
     End(CollisionEnded),
 }
 
@@ -60,9 +66,11 @@ pub struct Overlaps {
     last: HashMap<usize, Sighting>,
     earlier: HashMap<usize, Sighting>,
     heard: Trace<Heard>,
+    /// The events of baked entities and their nodes.
+    pub foreign: Vec<Heard>,
     /// Godot Physics forgets a pair that has been moved apart before it has reported.
     moved_between_steps: HashSet<usize>,
-    started: HashMap<(Entity, GodotNodeHandle), Contact>,
+    started: HashMap<(Entity, Option<GodotNodeHandle>), Contact>,
     /// The pairs that had to touch at the last check, and those that did.
     certain: HashMap<(usize, usize), [History; 2]>,
     touching: HashSet<(usize, usize)>,
@@ -78,19 +86,34 @@ pub fn add_shapes(body: &mut Gd<Node>, spec: &NodeSpec, number: usize) {
         Kind::Rigid | Kind::Resting | Kind::Frozen => (2, 0),
         Kind::Spatial | Kind::Other | Kind::Scene => return,
     };
-    body.set("collision_layer", &layer.to_variant());
-    body.set("collision_mask", &mask.to_variant());
+    add_balls(body, spec, (layer, mask));
     body.set_meta("number", &(number as u32).to_variant());
     if spec.detects && spec.kind.can_detect() {
         body.set_meta("detects", &true.to_variant());
     }
-    for &[x, y, z] in &spec.shapes {
-        let offset = Vector3::new(x.into(), y.into(), z.into());
+    let node = body.clone();
+    let left = Callable::from_fn("left", move |_| count(&node, "exits"));
+    body.connect("tree_exiting", &left);
+}
+
+pub fn offsets(spec: &NodeSpec) -> impl Iterator<Item = Vec3> {
+    let factors = if spec.is_3d {
+        Vec3::splat(0.5)
+    } else {
+        Vec3::ONE.with_z(0.0)
+    };
+    (spec.shapes.iter()).map(move |it| Vec3::from(it.map(f32::from)) * factors)
+}
+
+pub fn add_balls(body: &mut Gd<Node>, spec: &NodeSpec, (layer, mask): (u32, u32)) {
+    body.set("collision_layer", &layer.to_variant());
+    body.set("collision_mask", &mask.to_variant());
+    for offset in offsets(spec).map(IntoGodot::into_godot) {
         if spec.is_3d {
             let (mut shape, mut ball) = (CollisionShape3D::new_alloc(), SphereShape3D::new_gd());
             ball.set_radius(RADIUS);
             shape.set_shape(&ball);
-            shape.set_position(offset / 2.0);
+            shape.set_position(offset);
             under(body, shape);
         } else {
             let (mut shape, mut ball) = (CollisionShape2D::new_alloc(), CircleShape2D::new_gd());
@@ -100,9 +123,6 @@ pub fn add_shapes(body: &mut Gd<Node>, spec: &NodeSpec, number: usize) {
             under(body, shape);
         }
     }
-    let node = body.clone();
-    let left = Callable::from_fn("left", move |_| count(&node, "exits"));
-    body.connect("tree_exiting", &left);
 }
 
 pub fn shapes(body: &Gd<Node>) -> Vec<Gd<Node>> {
@@ -122,7 +142,10 @@ impl Overlaps {
     pub fn listen(&self, app: &mut App) {
         let (starts, ends) = (self.heard.clone(), self.heard.clone());
         app.add_observer(move |it: On<CollisionStarted>, numbers: Query<&Number>| {
-            starts.push(Heard::Start(*it, numbers.get(it.entity).unwrap().0));
+            starts.push(Heard::Start(
+                *it,
+                numbers.get(it.entity).ok().map(|it| it.0),
+            ));
         })
         .add_observer(move |it: On<CollisionEnded>| ends.push(Heard::End(*it)))
         .add_node_initializer(|node: Gd<Node>, entity| {
@@ -157,7 +180,12 @@ impl Overlaps {
     }
 
     /// Call in a step, when its events have been delivered.
-    pub fn check(&mut self, pairs: &[Pair], world: &World) -> Result<(), String> {
+    pub fn check(
+        &mut self,
+        pairs: &[Pair],
+        members: &Members,
+        world: &World,
+    ) -> Result<(), String> {
         let ended = self.take_events(pairs, world)?;
         let contacts: HashMap<_, _> = (self.started.iter())
             .map(|(&(entity, _), it)| (it.pair, (entity, it)))
@@ -188,7 +216,8 @@ impl Overlaps {
                 .filter_map(|&(own, it)| Some((own, it.other?))))
             .flat_map(|(own, other)| [(own, other), (other, own)]);
             let mut expected = Vec::from_iter(sides.filter(|it| it.0 == entity).map(|it| it.1));
-            let mut found = Vec::from_iter(collisions.touching(entity));
+            let is_pair = |it: &Entity| !members.contains(*it);
+            let mut found = Vec::from_iter(collisions.touching(entity).filter(is_pair));
             expected.sort();
             expected.dedup();
             found.sort();
@@ -214,8 +243,14 @@ impl Overlaps {
         for heard in self.heard.take() {
             match heard {
                 Heard::Start(start, a) => {
-                    let is_other = |it: &Pair| it.id() == Some(start.other_node.instance_id());
-                    let b = pairs.iter().position(is_other).unwrap();
+                    let node = start.other_node.map(GodotNodeHandle::instance_id);
+                    let b = pairs
+                        .iter()
+                        .position(|it| node.is_some() && it.id() == node);
+                    let Some((a, b)) = a.zip(b) else {
+                        self.foreign.push(heard);
+                        continue;
+                    };
                     if self.geometry(a, b, pairs, false) == Verdict::No {
                         return Err(format!("{a} has started to touch {b}, which it never met"));
                     }
@@ -230,10 +265,10 @@ impl Overlaps {
                     let old = (self.started).insert((start.entity, start.other_node), contact);
                     ensure_eq("a second start", old.is_some(), false)?;
                 }
-                Heard::End(end) => {
-                    let contact = self.started.remove(&(end.entity, end.other_node));
-                    ended.insert(contact.ok_or("an end has no start")?.pair);
-                }
+                Heard::End(end) => match self.started.remove(&(end.entity, end.other_node)) {
+                    Some(contact) => _ = ended.insert(contact.pair),
+                    None => self.foreign.push(heard),
+                },
             }
         }
         Ok(ended)
@@ -266,7 +301,7 @@ impl Overlaps {
         if a == b || own.is_3d != other.is_3d || !own.kind.can_detect() || !interacts {
             return Verdict::No;
         }
-        let now = overlap(own_last, other_last);
+        let now = overlap(&own_last.balls, &other_last.balls);
         if !matches!(
             other.kind,
             Kind::Character | Kind::Frozen | Kind::Animatable
@@ -285,8 +320,8 @@ impl Overlaps {
                 Verdict::Either
             };
         };
-        let lagging = overlap(own_last, other_earlier);
-        let before = earlier(a).map_or(Verdict::No, |it| overlap(it, other_earlier));
+        let lagging = overlap(&own_last.balls, &other_earlier.balls);
+        let before = earlier(a).map_or(Verdict::No, |it| overlap(&it.balls, &other_earlier.balls));
         let is_area = own.kind == Kind::Area;
         let has_edits = |it| earlier(it).is_some_and(|old| old.history != self.last[&it].history);
         // Jolt scales and mirrors the shapes at once.
@@ -339,19 +374,23 @@ fn sight(pair: &Pair, world: &World) -> Option<Sighting> {
 }
 
 /// The center and the radius of each enabled shape. `None` outside the tree.
-fn balls(pair: &Pair) -> Option<Vec<(Vec3, f32)>> {
+pub fn balls(pair: &Pair) -> Option<Vec<(Vec3, f32)>> {
     let node = pair.node().filter(|it| it.has_meta("number"))?;
     let global = node.is_inside_tree().then(|| global_in_godot(&pair.twin))?;
     let enabled = (shapes(&node).into_iter()).filter(|it| !it.get("disabled").to::<bool>());
-    let balls = enabled.map(|it| {
-        let center = global.transform_point3(vec3_of(&it, "position"));
-        (center, RADIUS * global.x_axis.length())
-    });
+    let balls = enabled.map(|it| ball(global, vec3_of(&it, "position")));
     Some(balls.collect())
 }
 
-fn overlap(a: &Sighting, b: &Sighting) -> Verdict {
-    let pairs = (a.balls.iter()).flat_map(|a| b.balls.iter().map(move |b| (a, b)));
+pub fn ball(global: Affine3A, offset: Vec3) -> (Vec3, f32) {
+    (
+        global.transform_point3(offset),
+        RADIUS * global.x_axis.length(),
+    )
+}
+
+pub fn overlap(a: &[(Vec3, f32)], b: &[(Vec3, f32)]) -> Verdict {
+    let pairs = a.iter().flat_map(|a| b.iter().map(move |b| (a, b)));
     let gaps = pairs.map(|(a, b)| a.0.distance(b.0) - a.1 - b.1);
     match gaps.fold(f32::INFINITY, f32::min) {
         gap if gap < -MARGIN => Verdict::Yes,
@@ -360,7 +399,7 @@ fn overlap(a: &Sighting, b: &Sighting) -> Verdict {
     }
 }
 
-fn history(node: &Gd<Node>) -> History {
+pub fn history(node: &Gd<Node>) -> History {
     History {
         exits: counted(node, "exits"),
         switches: counted(node, "switches"),
@@ -368,6 +407,6 @@ fn history(node: &Gd<Node>) -> History {
     }
 }
 
-fn detector(pair: &Pair, world: &World) -> Option<Entity> {
+pub fn detector(pair: &Pair, world: &World) -> Option<Entity> {
     (pair.entity(world)).filter(|&it| world.get::<DetectCollisions>(it).is_some())
 }

@@ -9,6 +9,8 @@ pub struct Script {
     pub has_child_of: bool,
     pub has_bevy_plugin: bool,
     pub nodes: Vec<NodeSpec>,
+    /// Areas that start out baked.
+    pub members: Vec<NodeSpec>,
     pub frames: Vec<Frame>,
 }
 
@@ -107,6 +109,18 @@ pub enum Action {
     ToggleDetection,
     ToggleShape(usize),
     Sleep,
+    Member(MemberAction),
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum MemberAction {
+    Move(Pose),
+    /// Spawns another like it.
+    Copy(Pose),
+    /// From baked to nodes, or back.
+    Switch,
+    ToggleDetection,
+    Despawn,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -153,6 +167,27 @@ pub fn collision_script() -> impl Strategy<Value = Script> {
     })
 }
 
+/// The same, where some of the areas are baked.
+pub fn crowd_script() -> impl Strategy<Value = Script> {
+    let action = prop_oneof![
+        4 => pose().prop_map(MemberAction::Move),
+        1 => pose().prop_map(MemberAction::Copy),
+        4 => Just(MemberAction::Switch),
+        1 => Just(MemberAction::ToggleDetection),
+        1 => Just(MemberAction::Despawn),
+    ];
+    let frames = prop::collection::vec(frame(action.prop_map(Action::Member).boxed()), 12);
+    (collision_script(), collision_script(), frames).prop_map(|(mut script, others, frames)| {
+        let is_3d = script.nodes[0].is_3d;
+        let members = others.nodes.into_iter().take(4);
+        script.members = members.map(|it| NodeSpec { is_3d, ..it }).collect();
+        for (frame, more) in script.frames.iter_mut().zip(frames) {
+            frame.actions.extend(more.actions);
+        }
+        script
+    })
+}
+
 fn scripts(
     kinds: Vec<Kind>,
     nodes: Range<usize>,
@@ -177,6 +212,7 @@ fn scripts(
         |([has_child_of, has_bevy_plugin, is_3d], nodes, frames)| Script {
             has_child_of,
             has_bevy_plugin,
+            members: Vec::new(),
             nodes: (nodes.into_iter())
                 .map(
                     |(kind, is_stranger, mode, parent, pose, shapes, detects)| NodeSpec {

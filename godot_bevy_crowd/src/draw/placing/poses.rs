@@ -1,0 +1,244 @@
+//! Works out the matrix and the colour of each of an entity's parts.
+
+use bevy_ecs::prelude::*;
+use bevy_math::{Affine3A, Mat4, Vec2, Vec3A, Vec4, Vec4Swizzles};
+use bevy_transform::prelude::*;
+use godot_bevy_core::report;
+
+use super::history::{History, unit};
+use crate::{
+    ShaderData, SpriteAnimation, Tint,
+    bake::{Part, Pose},
+    crowds::{Cohort, Crowds},
+    draw::{Rules, Sheet},
+};
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Looks<'a> {
+    pub visible: Option<bool>,
+    pub frame: Option<u32>,
+    pub animation: Option<&'a SpriteAnimation>,
+}
+
+/// Where an entity is in its crowd.
+#[derive(Clone, Copy)]
+pub(super) enum Placement<'a> {
+    Own(&'a Transform, &'a History),
+    Nested(&'a Affine3A),
+}
+
+impl Cohort {
+    #[inline]
+    pub(super) fn is_interpolated(&self, rules: Rules) -> bool {
+        rules.can_interpolate && self.kind.is_interpolated.unwrap_or(rules.interpolates)
+    }
+}
+
+#[inline(always)]
+pub(super) fn place(crowds: &mut Crowds, entity: Entity, placement: Placement, looks: Looks) {
+    let Some(seat) = crowds.seat_of(entity) else {
+        return;
+    };
+    let cohort = &mut crowds.cohorts[seat.cohort as usize];
+    cohort.is_dirty = true;
+    let (sheet, rules) = (
+        &mut crowds.sheets[cohort.sheet],
+        crowds.stages[cohort.stage].conditions.rules,
+    );
+    let slots = seat.slot as usize..seat.slot as usize + cohort.kind.parts.len();
+    if !looks.visible.unwrap_or(cohort.kind.is_visible) {
+        return slots.for_each(|it| sheet.hide(it));
+    }
+    let blended;
+    let placement = match placement {
+        Placement::Own(transform, history) if cohort.is_interpolated(rules) => {
+            blended = history.blend(entity, transform);
+            Placement::Own(&blended, history)
+        }
+        other => other,
+    };
+    let is_finite = match cohort.kind.is_3d {
+        true => put_meshes(sheet, cohort, slots.start, rows_of(placement)),
+        false => put_sprites(sheet, cohort, slots.start, rows_of(placement), looks, rules),
+    };
+    if !is_finite {
+        report_not_finite(entity);
+    }
+}
+
+#[inline(always)]
+fn put_sprites(
+    sheet: &mut Sheet,
+    cohort: &Cohort,
+    first: usize,
+    mut root: [Vec4; 2],
+    looks: Looks,
+    rules: Rules,
+) -> bool {
+    if !(root[0] + root[1]).is_finite() {
+        return false;
+    }
+    if rules.snaps {
+        root = root.map(|row| row.with_w((row.w + 0.5).floor()));
+    }
+    for (slot, part) in (first..).zip(&cohort.kind.parts) {
+        let pose = pose_of(part, looks);
+        let Some(style) = pose.style else {
+            sheet.hide(slot);
+            continue;
+        };
+        let mut rows = pose.rows;
+        if rules.snaps {
+            (rows[0].w, rows[1].w) = pose.snapped.into();
+        }
+        sheet.put(
+            slot,
+            multiply(root, rows).0,
+            cohort.styles[usize::from(style)],
+        );
+        if rules.is_sorted {
+            let anchor = root.map(|row| row.xy().dot(part.anchor) + row.w);
+            sheet.put_anchor(slot, Vec2::from(anchor));
+        }
+    }
+    true
+}
+
+#[inline(always)]
+fn pose_of<'a>(part: &'a Part, looks: Looks) -> &'a Pose {
+    let number = match (&part.reel, looks.frame) {
+        (Some(reel), held) => {
+            reel.frame(looks.animation.unwrap_or(&SpriteAnimation::default()), held)
+        }
+        (None, Some(held)) => (held as usize).min(part.poses.len() - 1),
+        (None, None) => part.first_pose,
+    };
+    &part.poses[number]
+}
+
+#[inline(always)]
+fn put_meshes(sheet: &mut Sheet, cohort: &Cohort, first: usize, root: [Vec4; 3]) -> bool {
+    if !(root[0] + root[1] + root[2]).is_finite() {
+        return false;
+    }
+    for (slot, part) in (first..).zip(&cohort.kind.parts) {
+        let Pose { rows, style, .. } = part.poses[0];
+        let (rows, is_mirrored) = multiply(root, rows);
+        let style = usize::from(style.unwrap_or_default()) + usize::from(is_mirrored);
+        sheet.put(slot, rows, cohort.styles[style]);
+    }
+    true
+}
+
+/// The rows of a part in its crowd, and whether it is a mirrored mesh. Those are then mirrored back,
+/// for a batch that mirrors them again.
+#[inline(always)]
+pub(super) fn multiply<const N: usize>(root: [Vec4; N], [x, y, z]: [Vec4; 3]) -> ([Vec4; N], bool) {
+    let mut rows = root;
+    for row in &mut rows {
+        let flat = row.xxxx() * x + row.yyyy() * y + *row * Vec4::W;
+        *row = if N == 3 { flat + row.zzzz() * z } else { flat };
+    }
+    let axis = |number: usize| Vec3A::from_vec4(rows[number]);
+    let is_mirrored = N == 3 && axis(0).cross(axis(1)).dot(axis(N - 1)) < 0.0;
+    if is_mirrored {
+        rows[0] = -rows[0];
+    }
+    (rows, is_mirrored)
+}
+
+/// The matrix of the root, by rows: two in 2D, and three in 3D.
+#[inline(always)]
+pub(super) fn rows_of<const N: usize>(placement: Placement) -> [Vec4; N] {
+    match N {
+        2 => rows_2d(placement)[..].try_into(),
+        _ => rows_3d(placement)[..].try_into(),
+    }
+    .expect("a crowd is 2D or 3D")
+}
+
+/// As a `Node2D` shows it: turned to where the rotation points the x axis, seen from z.
+#[inline(always)]
+fn rows_2d(placement: Placement) -> [Vec4; 2] {
+    match placement {
+        Placement::Own(
+            Transform {
+                translation,
+                rotation,
+                scale,
+            },
+            _,
+        ) => {
+            let [x, y, z, w] = rotation.to_array();
+            let mut heading = Vec2::new(w * w + x * x - y * y - z * z, 2.0 * (x * y + z * w));
+            if (heading.length_squared() - 1.0).abs() > 1e-5 {
+                heading = heading.normalize_or(Vec2::X);
+            }
+            [
+                Vec4::new(
+                    heading.x * scale.x,
+                    -heading.y * scale.y,
+                    0.0,
+                    translation.x,
+                ),
+                Vec4::new(heading.y * scale.x, heading.x * scale.y, 0.0, translation.y),
+            ]
+        }
+        Placement::Nested(_) => {
+            let [x, y, _] = rows_3d(placement);
+            [x, y]
+        }
+    }
+}
+
+#[inline(always)]
+fn rows_3d(placement: Placement) -> [Vec4; 3] {
+    let matrix = match placement {
+        Placement::Own(it, _) if (it.rotation.length_squared() - 1.0).abs() < 1e-5 => {
+            it.compute_affine()
+        }
+        Placement::Own(it, _) => {
+            (it.with_rotation(unit(it.rotation).unwrap_or_default())).compute_affine()
+        }
+        Placement::Nested(matrix) => *matrix,
+    };
+    let rows = Mat4::from(matrix).transpose();
+    [rows.x_axis, rows.y_axis, rows.z_axis]
+}
+
+#[cold]
+fn report_not_finite(entity: Entity) {
+    report::warn_in_series("a baked entity is not finite", || {
+        format!(
+            "the Transform of the baked entity {entity} has a value that is not finite, so it is drawn \
+             where it last was; look for a division by zero, or a zero vector that was normalised"
+        )
+    });
+}
+
+/// `inherited` is the tint of the entity's ancestors.
+#[inline]
+pub(super) fn paint(
+    crowds: &mut Crowds,
+    entity: Entity,
+    tint: Option<Tint>,
+    data: Option<ShaderData>,
+    inherited: Vec4,
+) {
+    let Some(seat) = crowds.seat_of(entity) else {
+        return;
+    };
+    let cohort = &mut crowds.cohorts[seat.cohort as usize];
+    cohort.is_dirty = true;
+    let (sheet, rules) = (
+        &mut crowds.sheets[cohort.sheet],
+        crowds.stages[cohort.stage].conditions.rules,
+    );
+    let (tint, data) = (
+        tint.map_or(cohort.kind.modulate, |it| it.0),
+        data.unwrap_or_default(),
+    );
+    for (slot, part) in (seat.slot as usize..).zip(&cohort.kind.parts) {
+        sheet.paint(slot, inherited * tint * part.color, data.0, rules.is_linear);
+    }
+}
