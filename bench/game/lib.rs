@@ -1,6 +1,8 @@
 //! Bevy's half of each workload, built once against us and once against the peer. Godot's half is
 //! in `bench/godot/workloads.gd`, under the same name.
 
+#[cfg(not(feature = "peer"))]
+mod crowds;
 mod events;
 mod game_loop;
 #[cfg(not(feature = "peer"))]
@@ -25,6 +27,15 @@ fn build(app: &mut App) {
     #[cfg(not(feature = "peer"))]
     if workload.starts_with("plugins") {
         ours_only::build(app, &workload);
+        return;
+    }
+    if workload.starts_with("crowd_game") {
+        game_loop::build_crowd(app, workload.ends_with("3d"), Proof::agents_factor());
+        return;
+    }
+    #[cfg(not(feature = "peer"))]
+    if workload.starts_with("crowd") {
+        crowds::build(app, &workload);
         return;
     }
     #[cfg(not(feature = "peer"))]
@@ -80,6 +91,21 @@ impl Proof {
     #[func]
     fn resident_bytes() -> i64 {
         memory_stats::memory_stats().unwrap().physical_mem as i64
+    }
+
+    #[func]
+    fn agents_factor() -> i64 {
+        let is_tenfold = std::env::var("WORKLOAD").unwrap().ends_with("tenfold");
+        if is_tenfold && !cfg!(feature = "peer") { 10 } else { 1 }
+    }
+
+    #[func]
+    fn microseconds_since_last() -> i64 {
+        #[cfg(not(feature = "peer"))]
+        if let Some(end) = *crowds::END_OF_LAST.lock().unwrap() {
+            return end.elapsed().as_micros() as i64;
+        }
+        0
     }
 
     #[func]

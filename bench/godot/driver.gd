@@ -1,5 +1,5 @@
 ## Times whole frames of the workload that WORKLOAD names, and prints their median.
-extends "res://workloads.gd"
+extends "res://crowds.gd"
 
 var _samples := PackedInt64Array()
 var _sample_began := 0

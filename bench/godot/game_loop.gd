@@ -44,7 +44,7 @@ func _physics_process(_delta: float) -> void:
 func _spawn(slot: int, health: int) -> void:
 	var agent: Node2D = AGENT.instantiate()
 	@warning_ignore("integer_division")
-	agent.position = Vector2(slot % 100, slot / 100)
+	agent.position = Vector2(slot % 100, slot / 100 % 100)
 	add_child(agent)
 	_agents[slot] = agent
 	_healths[slot] = health

@@ -11,7 +11,7 @@ use anyhow::{Result, ensure};
 use side::{Builder, Side};
 use workloads::{WORKLOADS, Workload};
 
-use crate::godot::Godot;
+use crate::godot::{Godot, Renderer};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -32,6 +32,9 @@ pub struct Options {
     /// Runs debug builds in the editor's executable, as during development
     #[arg(long)]
     debug: bool,
+    /// Runs in a window under Xvfb, with this rendering method, and not headless
+    #[arg(long, value_enum)]
+    renderer: Option<Renderer>,
     /// Draws the ratios into this SVG file
     #[arg(long, value_name = "FILE", conflicts_with = "alone")]
     chart: Option<PathBuf>,
@@ -56,6 +59,7 @@ pub fn run(godot: &Godot, options: &Options) -> Result<()> {
         godot,
         is_debug: options.debug,
         has_threads: !options.no_threads,
+        renderer: options.renderer,
     };
     let no_app = builder.without_app()?;
     let mut sides = vec![builder.ours()?];

@@ -5,7 +5,7 @@ use std::{env::consts::EXE_SUFFIX, fs, path::PathBuf, process::Command};
 use anyhow::{Context, Result};
 
 use crate::{
-    godot::{self, Godot},
+    godot::{self, Godot, Renderer},
     workspace,
 };
 
@@ -15,12 +15,14 @@ pub struct Side {
     pub name: &'static str,
     executable: PathBuf,
     folder: PathBuf,
+    renderer: Option<Renderer>,
 }
 
 pub struct Builder<'a> {
     pub godot: &'a Godot,
     pub is_debug: bool,
     pub has_threads: bool,
+    pub renderer: Option<Renderer>,
 }
 
 impl Builder<'_> {
@@ -75,6 +77,7 @@ impl Builder<'_> {
             name,
             executable,
             folder,
+            renderer: self.renderer,
         })
     }
 }
@@ -86,8 +89,11 @@ impl Side {
         game.current_dir(&self.folder);
         game.env("WORKLOAD", workload).env("SIZE", size.to_string());
         let excused = (self.name == NO_APP).then_some("the game has no BevyApp node");
-        let output = godot::play_excusing(game, excused.as_slice())
-            .with_context(|| format!("{workload} failed on {}", self.name))?;
+        let output = match self.renderer {
+            Some(renderer) => renderer.play(game, excused.as_slice()),
+            None => godot::play_excusing(game, excused.as_slice()),
+        };
+        let output = output.with_context(|| format!("{workload} failed on {}", self.name))?;
         let result = output
             .lines()
             .find_map(|line| line.strip_prefix("result ")?.split_once(' '));

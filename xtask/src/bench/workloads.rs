@@ -1,4 +1,5 @@
-//! What is measured. Each has a function of its name in `bench/godot/workloads.gd`.
+//! What is measured. Each has a function of its name in `bench/godot/workloads.gd`, or in
+//! `crowds.gd` beside that.
 
 pub struct Workload {
     pub name: &'static str,
@@ -14,14 +15,17 @@ impl Workload {
     /// The peer takes many seconds for each cycle of a deep chain, and has nothing like some of our
     /// plugins without its addon.
     pub fn has_peer(&self) -> bool {
-        self.name != "cycle_moved_chain" && !self.name.starts_with("plugins")
+        let is_ours = self.name.starts_with("plugins") || self.name.starts_with("crowd");
+        self.name.starts_with("crowd_game") || (self.name != "cycle_moved_chain" && !is_ours)
     }
 
     /// Without an app, the script does the same.
     pub fn has_gdscript(&self) -> bool {
         self.name.starts_with("game_loop")
             || self.name.starts_with("plugins_collisions")
-            || self.name == "plugins_input"
+            || self.name.starts_with("crowd_move")
+            || self.name.starts_with("crowd_bullets")
+            || ["crowd_game", "plugins_input"].contains(&self.name)
     }
 }
 
@@ -32,6 +36,29 @@ macro_rules! workloads {
 }
 
 workloads! {
+    crowd_game: "A whole game with baked agents",
+    crowd_game_3d: "The same in 3D",
+    crowd_game_tenfold: "The same in 2D, with ten times the peer's agents",
+    crowd_move: "Move ten times as many baked sprites",
+    crowd_move_3d: "Move ten times as many baked meshes",
+    crowd_bullets: "A fifth as many baked bullets among baked enemies",
+    crowd_bullets_3d: "The same in 3D",
+    crowd_bullets_in_level: "The same in 2D, among a thousand walls that they ignore",
+    crowd_still: "Ten times as many that stand still",
+    crowd_sorted: "Ten times as many that move, y-sorted",
+    crowd_turning: "The same, each turned differently",
+    crowd_parts: "The same, each of three sprites",
+    crowd_interpolated: "The same, with physics interpolation",
+    crowd_animated: "The same, animated out of step",
+    crowd_tinted: "The same, each with a tint",
+    crowd_kinds: "The same, of fifty scenes",
+    crowd_kinds_3d: "The same, of fifty 3D scenes",
+    crowd_materials: "The same, in one pile of two shader materials",
+    crowd_neighbors: "The same, and a tenth ask two questions about neighbours",
+    crowd_spawn: "Spawn ten times as many in one frame",
+    crowd_memory: "Bytes for each of a million baked sprites",
+    crowd_upload: "Fill and upload the buffers of ten times as many",
+    crowd_upload_tinted: "The same, each with a tint",
     game_loop: "Agents that steer, die and respawn",
     game_loop_avoiding: "Agents that also avoid eight obstacles",
     idle: "Mirrored sprites, nothing changes",
