@@ -38,7 +38,10 @@ mod sync;
 mod takeover;
 
 use bevy_app::{FixedMain, FixedMainScheduleOrder, MainScheduleOrder, prelude::*};
-use bevy_ecs::{prelude::*, schedule::ScheduleLabel};
+use bevy_ecs::{
+    prelude::*,
+    schedule::{ScheduleLabel, SingleThreadedExecutor},
+};
 use bevy_reflect::prelude::*;
 use bevy_transform::TransformSystems;
 use godot_bevy_core::{BeforeExit, GodotBasePlugin, NodeWriteSet, SceneTreeSet};
@@ -113,6 +116,12 @@ impl Plugin for TransformSyncPlugin {
             .add_systems(AfterLast, write_transforms)
             .add_systems(BeforeExit, write_transforms.before(SceneTreeSet::Apply));
 
+        // Bevy's default executor would wake its threads for one system.
+        for label in [AfterLast.intern(), AfterFixedFirst.intern()] {
+            app.edit_schedule(label, |it| {
+                it.set_executor(SingleThreadedExecutor::new());
+            });
+        }
         let world = app.world_mut();
         (world.resource_mut::<MainScheduleOrder>()).insert_after(Last, AfterLast);
         (world.resource_mut::<FixedMainScheduleOrder>()).insert_after(FixedFirst, AfterFixedFirst);

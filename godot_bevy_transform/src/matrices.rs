@@ -1,6 +1,6 @@
 //! The pieces that a `GlobalTransform` is multiplied from.
 
-use bevy_math::{Affine3A, Mat3, Mat3A, Vec3, Vec3A, Vec4};
+use bevy_math::{Affine3A, Mat3, Mat3A, Quat, Vec3, Vec3A, Vec4};
 use bevy_transform::prelude::*;
 
 /// What a node's matrix has beyond a `Transform`.
@@ -40,10 +40,7 @@ impl Base {
 
     #[inline(always)]
     pub fn apply_to_point(&self, local: Vec3A) -> Vec3A {
-        match self.is_origin {
-            true => local,
-            false => self.global.transform_point3a(local),
-        }
+        self.global.transform_point3a(local)
     }
 
     #[inline]
@@ -58,20 +55,26 @@ impl Base {
 
 /// The rotation and the scale of a `Transform`, to compare them quickly.
 #[derive(Debug, Clone, Copy)]
-pub struct Basis(Vec4, Vec3A);
+pub struct Basis(Vec4, Vec4);
 
 impl Basis {
     /// Those of `transform`.
     #[inline(always)]
     pub fn of(transform: &Transform) -> Self {
-        Self(transform.rotation.into(), transform.scale.into())
+        Self::new(transform.rotation, transform.scale)
+    }
+
+    /// From its parts.
+    #[inline(always)]
+    pub fn new(rotation: Quat, scale: Vec3) -> Self {
+        Self(rotation.into(), scale.extend(0.0))
     }
 }
 
 impl PartialEq for Basis {
     #[inline(always)]
     fn eq(&self, other: &Self) -> bool {
-        (self.0 == other.0) & (self.1 == other.1)
+        (self.0.cmpeq(other.0) & self.1.cmpeq(other.1)).all()
     }
 }
 

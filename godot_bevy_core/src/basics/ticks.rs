@@ -9,6 +9,7 @@ use bevy_ecs::{
 pub struct TickSpan {
     since: u32,
     now: u32,
+    length: u32,
 }
 
 impl TickSpan {
@@ -17,6 +18,7 @@ impl TickSpan {
         Self {
             since: since.get(),
             now: now.get(),
+            length: now.get().wrapping_sub(since.get()),
         }
     }
 
@@ -28,16 +30,16 @@ impl TickSpan {
     /// Whether `tick` is in it.
     #[inline]
     pub fn contains(self, tick: Tick) -> bool {
-        self.now.wrapping_sub(tick.get()) < self.now.wrapping_sub(self.since)
+        self.now.wrapping_sub(tick.get()) < self.length
     }
 
     /// Whether any of `ticks` is in it.
     pub fn contains_any(self, ticks: &[Tick]) -> bool {
-        let length = self.now.wrapping_sub(self.since);
         ticks.chunks(1024).any(|ticks| {
             // A new tick sets the sign, unless this is the first run. So does one that is days old.
-            let signs =
-                (ticks.iter()).fold(length, |any, it| any | self.since.wrapping_sub(it.get()));
+            let signs = (ticks.iter()).fold(self.length, |any, it| {
+                any | self.since.wrapping_sub(it.get())
+            });
             signs.cast_signed() < 0 && ticks.iter().any(|&it| self.contains(it))
         })
     }

@@ -43,6 +43,19 @@ pub(crate) struct OpenSheet<'a, const N: usize> {
     pub is_mixed: &'a mut bool,
 }
 
+impl<const N: usize> OpenSheet<'_, N> {
+    /// A copy on the stack, which a loop can keep in registers.
+    #[inline(always)]
+    pub fn reborrow(&mut self) -> OpenSheet<'_, N> {
+        OpenSheet {
+            styles: &mut self.styles[..self.rows.len()],
+            rows: self.rows,
+            anchors: self.anchors,
+            is_mixed: self.is_mixed,
+        }
+    }
+}
+
 struct PaletteEntry {
     style: Rc<Style>,
     layer: usize,

@@ -27,6 +27,7 @@ struct Clip {
     /// When each frame ends.
     ends: Vec<f64>,
     length: f64,
+    laps_per_frame: f64,
     /// Whether every frame has the duration 1.
     is_even: bool,
     loops: bool,
@@ -67,6 +68,7 @@ impl Reel {
                     .all(|(&end, number)| end == f64::from(number)),
                 ends,
                 length,
+                laps_per_frame: length.recip(),
                 loops: frames.get_animation_loop(&name),
             });
         }
@@ -155,7 +157,7 @@ impl Clip {
             return time;
         }
         // `floor` and `%` are library calls on plain x86-64.
-        let rest = time - (time / self.length) as i64 as f64 * self.length;
+        let rest = time - (time * self.laps_per_frame) as i64 as f64 * self.length;
         if rest < 0.0 { rest + self.length } else { rest }
     }
 

@@ -211,8 +211,14 @@ fn has_moves(baked: &BakedQuery, landmarks: &Landmarks, span: TickSpan) -> bool 
 fn add_baked(tier: &mut Tier, baked: &BakedQuery, crowds: &Crowds, wanted: u32) {
     for (entities, globals, is_landmark) in baked.contiguous_iter().expect("all of it is in tables")
     {
-        for (&entity, global) in entities.iter().zip(globals).take_while(|_| wanted != 0) {
-            let Some(cohort) = crowds.cohort_of(entity) else {
+        let mut rows = entities
+            .iter()
+            .zip(globals)
+            .take_while(|_| wanted != 0)
+            .peekable();
+        while let Some((&entity, global)) = rows.next() {
+            let (Some(seat), Some(cohort)) = (crowds.seat_of(entity), crowds.cohort_of(entity))
+            else {
                 continue;
             };
             let Some(body) = cohort
@@ -239,12 +245,35 @@ fn add_baked(tier: &mut Tier, baked: &BakedQuery, crowds: &Crowds, wanted: u32) 
                 is_flat: !cohort.kind.is_3d,
                 size_class: 0,
             };
-            tier.add(
-                key,
-                probe.map_or(Item::point(entity, place.translation.into()), |it| {
-                    it.item(0)
-                }),
+            let item = probe.map_or(Item::point(entity, place.translation.into()), |it| {
+                it.item(0)
+            });
+            if !item.center.is_finite() {
+                continue;
+            }
+            let items = tier.items(key, item.radius);
+            items.push(item);
+
+            // Neighbours mostly differ only in their position.
+            let (matrix, axes) = (
+                global.affine().matrix3,
+                Vec3A::ONE.with_z(f32::from(!key.is_flat)),
             );
+            let is_alike = |&(&entity, global): &(&Entity, &GlobalTransform)| {
+                crowds
+                    .seat_of(entity)
+                    .is_some_and(|it| it.cohort == seat.cohort)
+                    && global.affine().matrix3 == matrix
+                    && global.translation_vec3a().is_finite()
+            };
+            while let Some((&entity, global)) = rows.next_if(is_alike) {
+                let center = (global.translation_vec3a() * axes).into();
+                items.push(Item {
+                    center,
+                    entity,
+                    ..item
+                });
+            }
         }
     }
 }

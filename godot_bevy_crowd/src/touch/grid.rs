@@ -10,6 +10,8 @@ use smallvec::SmallVec;
 
 /// No more points than this are looked at one by one.
 const FEW: usize = 24;
+/// A float counts exactly up to here.
+const MOST_CELLS: f64 = 8e6;
 const MOST_LEVELS: u32 = 8;
 
 pub(super) trait Point: Copy {
@@ -22,6 +24,7 @@ pub(super) struct Grid {
     pub high: Vec3A,
     cells_per_unit: f32,
     size: UVec3,
+    last_cell: Vec3A,
     /// Where each cell's points begin, row by row, and where the last one's end.
     starts: Vec<u32>,
     /// By cell, in order.
@@ -46,17 +49,19 @@ impl Grid {
         });
         let mut sides = (high - low).as_dvec3().to_array();
         sides.sort_unstable_by(|a, b| b.total_cmp(a));
-        let ([a, b, c], cells) = (sides, points.len() as f64 / 2.0);
+        let ([a, b, c], cells) = (sides, (points.len() as f64 / 2.0).min(MOST_CELLS));
         let width = (a / cells)
             .max((a * b / cells).sqrt())
             .max((a * b * c / cells).cbrt());
         let cells_per_unit =
             Some(width.recip() as f32).filter(|it| it.is_normal() && points.len() > FEW);
+        let size = cells_per_unit.map_or(UVec3::ONE, |it| ((high - low) * it).as_uvec3() + 1);
         let mut grid = Self {
             low,
             high,
             cells_per_unit: cells_per_unit.unwrap_or(0.0),
-            size: cells_per_unit.map_or(UVec3::ONE, |it| ((high - low) * it).as_uvec3() + 1),
+            size,
+            last_cell: (size - 1).as_vec3a(),
             starts: vec![offset, offset + points.len() as u32],
             finer: Vec::new(),
         };
@@ -96,9 +101,9 @@ impl Grid {
 
     #[inline]
     fn cell_at(&self, position: Vec3A) -> UVec3 {
-        ((position - self.low) * self.cells_per_unit)
-            .as_uvec3()
-            .min(self.size - 1)
+        // Clamped as floats, which also makes zero of a NaN, it is inside the grid.
+        let cell = ((position - self.low) * self.cells_per_unit).max(Vec3A::ZERO);
+        cell.min(self.last_cell).as_ivec3().as_uvec3()
     }
 
     #[inline]

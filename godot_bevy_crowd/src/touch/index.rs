@@ -106,12 +106,17 @@ impl Tier {
 
     /// An item that is not finite is nowhere.
     #[inline]
-    pub(super) fn add(&mut self, mut key: GroupKey, item: Item) {
-        if !item.center.is_finite() {
-            return;
+    pub(super) fn add(&mut self, key: GroupKey, item: Item) {
+        if item.center.is_finite() {
+            self.items(key, item.radius).push(item);
         }
+    }
+
+    /// The list for the items with `key` and `radius`. Their centres must be finite.
+    #[inline]
+    pub(super) fn items(&mut self, mut key: GroupKey, radius: f32) -> &mut Vec<Item> {
         // The float's exponent, so that radii within a factor of four are together.
-        key.size_class = (item.radius.to_bits() >> 24) as u8;
+        key.size_class = (radius.to_bits() >> 24) as u8;
         if self.groups.get(self.last).is_none_or(|it| it.key != key) {
             self.last = *self.numbers.entry(key).or_insert_with(|| {
                 self.groups.push(Group {
@@ -121,17 +126,24 @@ impl Tier {
                 self.groups.len() - 1
             });
         }
-        self.groups[self.last].items.push(item);
+        &mut self.groups[self.last].items
     }
 }
 
 pub(super) fn add_landmarks(tier: &mut Tier, landmarks: &Landmarks) {
-    for (entity, global, layers) in landmarks {
-        let key = GroupKey {
-            neighbor_layers: layers.0,
-            ..GroupKey::default()
-        };
-        tier.add(key, Item::point(entity, global.translation()));
+    for (entities, globals, layers) in landmarks.contiguous_iter().expect("all of it is in tables")
+    {
+        let mut rows = entities.iter().zip(globals);
+        for alike in layers.chunk_by(|a, b| a == b) {
+            let key = GroupKey {
+                neighbor_layers: alike[0].0,
+                ..GroupKey::default()
+            };
+            let items = (rows.by_ref().take(alike.len()))
+                .map(|(&it, global)| Item::point(it, global.translation()));
+            tier.items(key, 0.0)
+                .extend(items.filter(|it| it.center.is_finite()));
+        }
     }
 }
 

@@ -71,7 +71,10 @@ impl Neighbors<'_, '_> {
     ) -> impl Iterator<Item = Neighbor> {
         self.groups(point, layers).flat_map(move |(group, point)| {
             let items = (group.grid.around(point, radius)).flat_map(|it| &group.items[it.points]);
-            items.filter_map(move |it| self.neighbor(it, point, radius))
+            items.filter_map(move |item| {
+                let squared = point.distance_squared(item.center.into());
+                (squared <= radius * radius.abs()).then(|| self.neighbor(item, squared))?
+            })
         })
     }
 
@@ -87,7 +90,7 @@ impl Neighbors<'_, '_> {
         layers: u32,
         mut accept: impl FnMut(Neighbor) -> bool,
     ) -> Option<Neighbor> {
-        let mut best: Option<Neighbor> = None;
+        let (mut best, mut best_squared) = (None::<Neighbor>, f32::INFINITY);
         for (group @ Group { grid, .. }, point) in self.groups(point, layers) {
             let gap = point.distance(point.clamp(grid.low, grid.high));
             let span = (point - grid.low)
@@ -96,22 +99,22 @@ impl Neighbors<'_, '_> {
                 .max_element();
             let mut margin = grid.spacing_at(point).max(f32::MIN_POSITIVE);
             loop {
-                let limit = |best: Option<Neighbor>| best.map_or(f32::INFINITY, |it| it.distance);
-                let reach = (gap + margin).min(limit(best));
+                let reach = (gap + margin).min(best_squared.sqrt());
                 for run in grid.around(point, reach) {
                     for item in &group.items[run.points] {
-                        if best.is_some() && point.distance(item.center.into()) >= limit(best) {
-                            match run.is_one_spot {
-                                true => break,
-                                false => continue,
+                        let squared = point.distance_squared(item.center.into());
+                        if squared < best_squared {
+                            if let Some(nearer) =
+                                self.neighbor(item, squared).filter(|&it| accept(it))
+                            {
+                                (best, best_squared) = (Some(nearer), squared);
                             }
+                        } else if run.is_one_spot {
+                            break;
                         }
-                        best = (self.neighbor(item, point, f32::INFINITY))
-                            .filter(|&it| accept(it))
-                            .or(best);
                     }
                 }
-                if reach >= limit(best).min(span) {
+                if reach >= best_squared.sqrt().min(span) {
                     break;
                 }
                 margin *= 4.0;
@@ -144,12 +147,13 @@ impl Neighbors<'_, '_> {
     }
 
     #[inline]
-    fn neighbor(&self, item: &Item, point: Vec3A, limit: f32) -> Option<Neighbor> {
-        let distance = point.distance(item.center.into());
-        (distance <= limit && self.entities.contains_spawned(item.entity)).then_some(Neighbor {
-            entity: item.entity,
-            position: item.center,
-            distance,
-        })
+    fn neighbor(&self, item: &Item, distance_squared: f32) -> Option<Neighbor> {
+        self.entities
+            .contains_spawned(item.entity)
+            .then(|| Neighbor {
+                entity: item.entity,
+                position: item.center,
+                distance: distance_squared.sqrt(),
+            })
     }
 }

@@ -89,6 +89,13 @@ impl Nodeless {
         (*self.by_entity.get(entity.index_u32() as usize)? as usize).checked_sub(1)
     }
 
+    /// Whether the entity's parent has `key`, more quickly than [`key_of`](Self::key_of) tells.
+    #[inline]
+    pub fn has_key(&self, key: usize) -> impl Fn(Entity) -> bool {
+        let (by_entity, wanted) = (&self.by_entity[..], key as u32 + 1);
+        move |entity| by_entity.get(entity.index_u32() as usize) == Some(&wanted)
+    }
+
     #[inline]
     pub(super) fn parent_of(&self, entity: Entity, child_of: Option<&ChildOf>) -> Option<Parent> {
         let key = self.key_of(entity)?;

@@ -2,7 +2,7 @@
 //! made of these, so they are done table by table, on all cores.
 
 use bevy_ecs::{change_detection::Tick, prelude::*};
-use bevy_math::{Affine3A, Mat3A};
+use bevy_math::{Affine3A, Mat3A, Vec3A};
 use bevy_tasks::ComputeTaskPool;
 use bevy_transform::prelude::*;
 use godot_bevy_core::{EntityMap, GodotNodeHandle, TickSpan};
@@ -75,38 +75,79 @@ impl Pass {
         }
     }
 
-    fn update(self, rows: Rows, nodeless: &Nodeless, anchors: &EntityMap<Anchor>) -> Vec<Entity> {
-        let mut anchored = Vec::new();
-        // Neighbours mostly differ only in their position.
-        let (mut last_key, mut base) = (None, Base::ORIGIN);
-        let (mut last_basis, mut matrix) = (Basis::of(&Transform::IDENTITY), Mat3A::IDENTITY);
-        let locals = rows.locals.iter().zip(rows.local_ticks);
-        let globals = rows.globals.iter_mut().zip(rows.global_ticks);
-        for ((&entity, (local, &tick)), (global, global_tick)) in
-            rows.entities.iter().zip(locals).zip(globals)
-        {
+    fn update(
+        self,
+        mut rows: Rows,
+        nodeless: &Nodeless,
+        anchors: &EntityMap<Anchor>,
+    ) -> Vec<Entity> {
+        let (mut anchored, mut row) = (Vec::new(), 0);
+        while let Some(&entity) = rows.entities.get(row) {
+            let (local, tick) = (&rows.locals[row], rows.local_ticks[row]);
+            row += 1;
             if !(self.span.contains(tick) || self.has_moved_parents && nodeless.has_moved(entity)) {
                 continue;
             }
-            let (key, basis) = (nodeless.key_of(entity), Basis::of(local));
+            let key = nodeless.key_of(entity);
             if key.is_none() && anchors.get(entity).is_some() {
                 anchored.push(entity);
                 continue;
             }
-            if key != last_key || basis != last_basis {
-                if key != last_key {
-                    base = key.map_or(Base::ORIGIN, |it| nodeless.parents[it].base);
-                }
-                let local = local.with_rotation(unit(local.rotation)).compute_affine();
-                (last_key, last_basis, matrix) = (key, basis, base.apply(local).matrix3);
+            let (base, basis) = (
+                key.map_or(&Base::ORIGIN, |it| &nodeless.parents[it].base),
+                Basis::of(local),
+            );
+            let global = base.apply(Affine3A::from_scale_rotation_translation(
+                local.scale,
+                unit(local.rotation),
+                local.translation,
+            ));
+            (rows.globals[row - 1], rows.global_ticks[row - 1]) = (global.into(), self.now);
+            if let Some(key) = key
+                && rows
+                    .locals
+                    .get(row)
+                    .is_some_and(|it| Basis::of(it) == basis)
+            {
+                let is_sibling = nodeless.has_key(key);
+                let is_alike = |entity, local: &_| is_sibling(entity) && Basis::of(local) == basis;
+                row += match base.is_origin {
+                    true => self.repeat(&mut rows, row, is_alike, global.matrix3, |it| it),
+                    false => self.repeat(&mut rows, row, is_alike, global.matrix3, |it| {
+                        base.apply_to_point(it)
+                    }),
+                };
             }
-            let placed = Affine3A {
-                matrix3: matrix,
-                translation: base.apply_to_point(local.translation.into()),
-            };
-            (*global, *global_tick) = (placed.into(), self.now);
         }
         anchored
+    }
+
+    /// Neighbours mostly differ only in their position. Gives `matrix3` to the changed rows from
+    /// `first` on that are alike, and returns how many there were.
+    #[inline(never)]
+    fn repeat(
+        self,
+        rows: &mut Rows,
+        first: usize,
+        is_alike: impl Fn(Entity, &Transform) -> bool,
+        matrix3: Mat3A,
+        place: impl Fn(Vec3A) -> Vec3A,
+    ) -> usize {
+        let end = rows.entities.len();
+        let (entities, locals) = (&rows.entities[..end], &rows.locals[..end]);
+        let (ticks, globals) = (&rows.local_ticks[..end], &mut rows.globals[..end]);
+        let mut row = first;
+        while row < end && self.span.contains(ticks[row]) && is_alike(entities[row], &locals[row]) {
+            let translation = place(locals[row].translation.into());
+            globals[row] = Affine3A {
+                matrix3,
+                translation,
+            }
+            .into();
+            row += 1;
+        }
+        rows.global_ticks[first..row].fill(self.now);
+        row - first
     }
 }
 

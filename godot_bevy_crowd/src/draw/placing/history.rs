@@ -1,10 +1,11 @@
 //! Physics interpolation: where each entity was as the last physics step began.
 
 use bevy_ecs::{change_detection::Tick, prelude::*};
-use bevy_math::Vec3;
+use bevy_math::{Quat, Vec3, Vec3A, Vec4};
 use bevy_transform::prelude::*;
 use godot::{classes::Engine, prelude::*};
 use godot_bevy_core::TickSpan;
+use godot_bevy_transform::Basis;
 
 use super::{Baked, Shape};
 use crate::crowds::Crowds;
@@ -72,29 +73,37 @@ impl History {
         TickSpan::new(std::mem::replace(&mut self.settled, settled), now)
     }
 
+    /// The position of [`blend`](Self::blend), unless the entity had another `basis`.
+    #[inline(always)]
+    pub fn blend_position(&self, entity: Entity, now: &Transform, basis: Basis) -> Option<Vec3> {
+        let before = self.previous.get(entity.index_u32() as usize)?;
+        let position = Vec3A::from(before.translation).lerp(now.translation.into(), self.fraction);
+        (Basis::of(before) == basis).then(|| position.into())
+    }
+
     /// As Godot blends a node: a flip is a jump.
-    #[inline]
+    #[inline(always)]
     pub fn blend(&self, entity: Entity, now: &Transform) -> Transform {
-        let Some(before) = self.previous.get(entity.index_u32() as usize) else {
-            return *now;
-        };
-        let mut blended =
-            now.with_translation(before.translation.lerp(now.translation, self.fraction));
-        if (before.rotation != now.rotation || before.scale != now.scale)
-            && (before.scale * now.scale).cmpge(Vec3::ZERO).all()
-            && let (Some(from), Some(to)) = (unit(before.rotation), unit(now.rotation))
+        let before = (self.previous.get(entity.index_u32() as usize))
+            .filter(|it| it.translation.is_finite());
+        let (before, mut rotation, mut scale) = (before.unwrap_or(now), now.rotation, now.scale);
+        if Basis::of(before) != Basis::of(now)
+            && (before.scale * scale).cmpge(Vec3::ZERO).all()
+            && let (Some(from), Some(to)) = (unit(before.rotation), unit(rotation))
         {
-            blended.rotation = from.slerp(to, self.fraction);
-            blended.scale = before.scale.lerp(now.scale, self.fraction);
+            (rotation, scale) = (
+                from.slerp(to, self.fraction),
+                before.scale.lerp(scale, self.fraction),
+            );
         }
-        if blended.translation.is_finite() {
-            blended
-        } else {
-            *now
+        Transform {
+            translation: before.translation.lerp(now.translation, self.fraction),
+            rotation,
+            scale,
         }
     }
 }
 
-pub(super) fn unit(rotation: bevy_math::Quat) -> Option<bevy_math::Quat> {
-    (bevy_math::Vec4::from(rotation).try_normalize()).map(bevy_math::Quat::from_vec4)
+pub(super) fn unit(rotation: Quat) -> Option<Quat> {
+    (Vec4::from(rotation).try_normalize()).map(Quat::from_vec4)
 }

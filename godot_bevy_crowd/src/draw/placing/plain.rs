@@ -2,7 +2,7 @@
 //! crowds are mostly that, so this loop looks up nothing that neighbouring rows have in common.
 
 use bevy_ecs::{change_detection::Tick, prelude::*};
-use bevy_math::{Vec3A, Vec4, Vec4Swizzles};
+use bevy_math::{Vec2, Vec3, Vec4, Vec4Swizzles};
 use bevy_transform::prelude::*;
 use godot_bevy_core::TickSpan;
 use godot_bevy_transform::Basis;
@@ -47,7 +47,7 @@ pub(super) fn place(crowds: &mut Crowds, history: &History, table: Table) {
                 ..
             } = part.poses[part.first_pose]
             && part.reel.is_none()
-            && part.anchor == bevy_math::Vec2::ZERO
+            && part.anchor == Vec2::ZERO
             && cohort.kind.is_visible
             && !rules.snaps
         {
@@ -110,13 +110,13 @@ struct Run<'a> {
 }
 
 impl Run<'_> {
-    /// Goes on from the row `first` for as long as it can, and returns the row that it has stopped at.
+    /// Goes on from `row` for as long as it can, and returns the row that it has stopped at.
     #[inline(never)]
     fn place<const N: usize>(
         self,
-        first: usize,
+        mut row: usize,
         stamps: &mut [Option<Stamp>],
-        sheet: OpenSheet<N>,
+        mut sheet: OpenSheet<N>,
     ) -> usize {
         let Table {
             entities,
@@ -124,60 +124,126 @@ impl Run<'_> {
             ticks,
             span,
         } = self.table;
-        let (transforms, ticks) = (&transforms[..entities.len()], &ticks[..entities.len()]);
-        let (mut cohort, mut basis) = (None, Basis::of(&Transform::IDENTITY));
-        let (mut rows, mut style, mut flip, mut is_interpolated) = ([Vec4::ZERO; N], 0, 1.0, false);
-        for row in first..entities.len() {
+        while let Some(&entity) = entities.get(row) {
             if !span.contains(ticks[row]) {
+                row += 1;
                 continue;
             }
-            let (entity, mut transform) = (entities[row], &transforms[row]);
             let Some(seat) = self.seats.get(entity.index_u32() as usize) else {
-                return row;
+                break;
             };
-            let blended;
-            if cohort != Some(seat.cohort) {
-                match stamps.get_mut(seat.cohort as usize) {
-                    Some(Some(stamp)) if stamp.sheet == self.sheet => {
-                        (stamp.is_used, is_interpolated) = (true, stamp.is_interpolated);
-                    }
-                    _ => return row,
+            let stamp = stamps
+                .get_mut(seat.cohort as usize)
+                .and_then(Option::as_mut);
+            let Some(stamp) = stamp.filter(|it| it.sheet == self.sheet) else {
+                break;
+            };
+            let now = &transforms[row];
+            let (position, rotation, scale) = match stamp.is_interpolated {
+                true => {
+                    let it = self.history.blend(entity, now);
+                    (it.translation, it.rotation, it.scale)
                 }
+                false => (now.translation, now.rotation, now.scale),
+            };
+            let (rows, is_mirrored) =
+                poses::multiply(poses::rows_of(Vec3::ZERO, rotation, scale), stamp.rows);
+            let imprint = Imprint {
+                rows,
+                flip: Vec4::W * if is_mirrored { -1.0 } else { 1.0 },
+                style: stamp.styles[usize::from(is_mirrored)],
+            };
+            if !rows.iter().sum::<Vec4>().is_finite()
+                || !imprint.put(&mut sheet, seat.slot, position)
+            {
+                break;
             }
-            if is_interpolated {
-                blended = self.history.blend(entity, transform);
-                transform = &blended;
-            }
-            if cohort != Some(seat.cohort) || basis != Basis::of(transform) {
-                let Some(stamp) = &stamps[seat.cohort as usize] else {
-                    return row;
+            stamp.is_used = true;
+            *sheet.is_mixed |= imprint.style != 0;
+            row += 1;
+
+            let (cohort, basis) = (seat.cohort, Basis::new(rotation, scale));
+            let next_seat = entities
+                .get(row)
+                .and_then(|it| self.seats.get(it.index_u32() as usize));
+            if next_seat.is_some_and(|it| it.cohort == cohort)
+                && Basis::of(&transforms[row]) == basis
+            {
+                row = match stamp.is_interpolated {
+                    true => self.repeat(row, cohort, basis, imprint, &mut sheet, |entity, now| {
+                        self.history.blend_position(entity, now, basis)
+                    }),
+                    false => self.repeat(row, cohort, basis, imprint, &mut sheet, |_, it| {
+                        Some(it.translation)
+                    }),
                 };
-                let unmoved = transform.with_translation(bevy_math::Vec3::ZERO);
-                let is_mirrored;
-                (rows, is_mirrored) = poses::multiply(
-                    poses::rows_of(Placement::Own(&unmoved, self.history)),
-                    stamp.rows,
-                );
-                (style, flip) = (
-                    stamp.styles[usize::from(is_mirrored)],
-                    if is_mirrored { -1.0 } else { 1.0 },
-                );
-                (cohort, basis) = (Some(seat.cohort), Basis::of(transform));
-                *sheet.is_mixed |= style != 0;
-            }
-            let position = Vec4::from((Vec3A::from(transform.translation), 0.0));
-            let shifts = [position.wwwx() * flip, position.wwwy(), position.wwwz()];
-            let placed: [Vec4; N] = std::array::from_fn(|it| rows[it] + shifts[it]);
-            let sum = placed[1..].iter().fold(placed[0], |sum, &it| sum + it);
-            if (sum * 0.0).is_nan() {
-                return row;
-            }
-            let slot = seat.slot as usize;
-            (sheet.rows[slot], sheet.styles[slot]) = (placed.map(Into::into), style);
-            if let Some(anchor) = sheet.anchors.get_mut(slot) {
-                *anchor = position.xy();
             }
         }
-        entities.len()
+        row
+    }
+
+    /// Neighbours mostly differ only in their position. Returns the first row that does not.
+    #[inline(never)]
+    fn repeat<const N: usize>(
+        &self,
+        mut row: usize,
+        cohort: u32,
+        basis: Basis,
+        imprint: Imprint<N>,
+        sheet: &mut OpenSheet<N>,
+        position_of: impl Fn(Entity, &Transform) -> Option<Vec3>,
+    ) -> usize {
+        let (Table { entities, span, .. }, seats) = (self.table, self.seats);
+        let (transforms, ticks) = (
+            &self.table.transforms[..entities.len()],
+            &self.table.ticks[..entities.len()],
+        );
+        let mut sheet = sheet.reborrow();
+        while row < entities.len()
+            && span.contains(ticks[row])
+            && let Some(seat) = seats.get(entities[row].index_u32() as usize)
+            && seat.cohort == cohort
+            && Basis::of(&transforms[row]) == basis
+            && let Some(position) = position_of(entities[row], &transforms[row])
+            && imprint.put(&mut sheet, seat.slot, position)
+        {
+            row += 1;
+        }
+        row
+    }
+}
+
+/// A copy that stands at the crowd's origin.
+#[derive(Clone, Copy)]
+struct Imprint<const N: usize> {
+    rows: [Vec4; N],
+    /// A mirrored mesh has its x negated.
+    flip: Vec4,
+    style: u16,
+}
+
+impl<const N: usize> Imprint<N> {
+    /// Returns whether `position` is finite.
+    #[inline(always)]
+    fn put(&self, sheet: &mut OpenSheet<N>, slot: u32, position: Vec3) -> bool {
+        let (position, slot) = (position.extend(0.0), slot as usize);
+        if !position.is_finite() {
+            return false;
+        }
+        let shifts = [
+            if N == 3 {
+                position.xxxx() * self.flip
+            } else {
+                position.wwwx()
+            },
+            position.wwwy(),
+            position.wwwz(),
+        ];
+        sheet.rows[slot] = std::array::from_fn(|it| (self.rows[it] + shifts[it]).into());
+        sheet.styles[slot] = self.style;
+        if let Some(anchor) = sheet.anchors.get_mut(slot) {
+            *anchor = position.xy();
+        }
+        true
     }
 }

@@ -1,7 +1,7 @@
 //! Works out the matrix and the colour of each of an entity's parts.
 
 use bevy_ecs::prelude::*;
-use bevy_math::{Affine3A, Mat4, Vec2, Vec3A, Vec4, Vec4Swizzles};
+use bevy_math::{Affine3A, Mat4, Quat, Vec2, Vec3, Vec3A, Vec4, Vec4Swizzles};
 use bevy_transform::prelude::*;
 use godot_bevy_core::report;
 
@@ -49,17 +49,22 @@ pub(super) fn place(crowds: &mut Crowds, entity: Entity, placement: Placement, l
     if !looks.visible.unwrap_or(cohort.kind.is_visible) {
         return slots.for_each(|it| sheet.hide(it));
     }
-    let blended;
-    let placement = match placement {
-        Placement::Own(transform, history) if cohort.is_interpolated(rules) => {
-            blended = history.blend(entity, transform);
-            Placement::Own(&blended, history)
-        }
-        other => other,
-    };
+    let is_blended = cohort.is_interpolated(rules);
     let is_finite = match cohort.kind.is_3d {
-        true => put_meshes(sheet, cohort, slots.start, rows_of(placement)),
-        false => put_sprites(sheet, cohort, slots.start, rows_of(placement), looks, rules),
+        true => put_meshes(
+            sheet,
+            cohort,
+            slots.start,
+            placement.rows(entity, is_blended),
+        ),
+        false => put_sprites(
+            sheet,
+            cohort,
+            slots.start,
+            placement.rows(entity, is_blended),
+            looks,
+            rules,
+        ),
     };
     if !is_finite {
         report_not_finite(entity);
@@ -147,63 +152,53 @@ pub(super) fn multiply<const N: usize>(root: [Vec4; N], [x, y, z]: [Vec4; 3]) ->
     (rows, is_mirrored)
 }
 
-/// The matrix of the root, by rows: two in 2D, and three in 3D.
-#[inline(always)]
-pub(super) fn rows_of<const N: usize>(placement: Placement) -> [Vec4; N] {
-    match N {
-        2 => rows_2d(placement)[..].try_into(),
-        _ => rows_3d(placement)[..].try_into(),
-    }
-    .expect("a crowd is 2D or 3D")
-}
-
-/// As a `Node2D` shows it: turned to where the rotation points the x axis, seen from z.
-#[inline(always)]
-fn rows_2d(placement: Placement) -> [Vec4; 2] {
-    match placement {
-        Placement::Own(
-            Transform {
-                translation,
-                rotation,
-                scale,
-            },
-            _,
-        ) => {
-            let [x, y, z, w] = rotation.to_array();
-            let mut heading = Vec2::new(w * w + x * x - y * y - z * z, 2.0 * (x * y + z * w));
-            if (heading.length_squared() - 1.0).abs() > 1e-5 {
-                heading = heading.normalize_or(Vec2::X);
+impl Placement<'_> {
+    /// The matrix of the root, by rows: two in 2D, and three in 3D.
+    #[inline(always)]
+    fn rows<const N: usize>(self, entity: Entity, is_blended: bool) -> [Vec4; N] {
+        match self {
+            Self::Own(now, history) if is_blended => {
+                let it = history.blend(entity, now);
+                rows_of(it.translation, it.rotation, it.scale)
             }
-            [
-                Vec4::new(
-                    heading.x * scale.x,
-                    -heading.y * scale.y,
-                    0.0,
-                    translation.x,
-                ),
-                Vec4::new(heading.y * scale.x, heading.x * scale.y, 0.0, translation.y),
-            ]
-        }
-        Placement::Nested(_) => {
-            let [x, y, _] = rows_3d(placement);
-            [x, y]
+            Self::Own(it, _) => rows_of(it.translation, it.rotation, it.scale),
+            Self::Nested(matrix) => rows_of_matrix(*matrix),
         }
     }
 }
 
+/// It takes the parts of a `Transform`, because reading those from a fresh copy stalls the processor.
 #[inline(always)]
-fn rows_3d(placement: Placement) -> [Vec4; 3] {
-    let matrix = match placement {
-        Placement::Own(it, _) if (it.rotation.length_squared() - 1.0).abs() < 1e-5 => {
-            it.compute_affine()
+pub(super) fn rows_of<const N: usize>(
+    position: Vec3,
+    mut rotation: Quat,
+    scale: Vec3,
+) -> [Vec4; N] {
+    if N == 3 {
+        if (rotation.length_squared() - 1.0).abs() > 1e-5 {
+            rotation = unit(rotation).unwrap_or_default();
         }
-        Placement::Own(it, _) => {
-            (it.with_rotation(unit(it.rotation).unwrap_or_default())).compute_affine()
-        }
-        Placement::Nested(matrix) => *matrix,
-    };
+        return rows_of_matrix(Affine3A::from_scale_rotation_translation(
+            scale, rotation, position,
+        ));
+    }
+    // As a `Node2D` shows it: turned to where the rotation points the x axis, seen from z.
+    let [x, y, z, w] = rotation.to_array();
+    let mut heading = Vec2::new(w * w + x * x - y * y - z * z, 2.0 * (x * y + z * w));
+    if (heading.length_squared() - 1.0).abs() > 1e-5 {
+        heading = heading.normalize_or(Vec2::X);
+    }
+    let rows = [
+        Vec4::new(heading.x * scale.x, -heading.y * scale.y, 0.0, position.x),
+        Vec4::new(heading.y * scale.x, heading.x * scale.y, 0.0, position.y),
+    ];
+    std::array::from_fn(|it| rows[it])
+}
+
+#[inline(always)]
+fn rows_of_matrix<const N: usize>(matrix: Affine3A) -> [Vec4; N] {
     let rows = Mat4::from(matrix).transpose();
-    [rows.x_axis, rows.y_axis, rows.z_axis]
+    std::array::from_fn(|it| rows.col(it))
 }
 
 #[cold]

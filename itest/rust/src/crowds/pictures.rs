@@ -152,7 +152,7 @@ fn change(
             ("looks", 5) => test.world(|world| _ = world.entity_mut(entity).remove::<Visible>()),
             ("looks", 9) => test.world(|world| _ = world.entity_mut(entity).remove::<Tint>()),
             ("switching", 3) if test.has::<BakedScene>(entity) => {
-                give(test, entity, GodotScene::from_handle(scene))
+                give(test, entity, GodotScene::from_handle(scene));
             }
             ("switching", 8) if is_baked => give(test, entity, BakedScene::from_handle(scene)),
             _ => {}
