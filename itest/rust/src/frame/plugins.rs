@@ -129,7 +129,7 @@ async fn an_executor_that_the_game_has_set_stays(test: TestContext) {
 
 #[cfg(feature = "multi_threaded")]
 #[godot_test]
-async fn a_lone_system_stays_on_the_main_thread_and_several_do_not(test: TestContext) {
+async fn a_lone_system_or_a_chain_stays_on_the_main_thread_and_several_do_not(test: TestContext) {
     let (lone, several) = (Trace::new(), Trace::new());
     let note = |trace: &Trace<bool>| {
         let trace = trace.clone();
@@ -140,6 +140,7 @@ async fn a_lone_system_stays_on_the_main_thread_and_several_do_not(test: TestCon
     };
     test.start_core(|app| {
         app.add_systems(Update, note(&lone))
+            .add_systems(FixedUpdate, (note(&lone), note(&lone)).chain())
             .add_systems(PostUpdate, (note(&several), note(&several)));
     });
     test.frames(10).await;
