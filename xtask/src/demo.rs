@@ -60,7 +60,7 @@ mod tests {
         let enemies_left = |summary: &&str| summary.rsplit(' ').nth(1).unwrap().parse().unwrap();
         let swarms: Vec<u32> = lines("You lasted ").iter().map(enemies_left).collect();
         assert!(
-            swarms.len() == 2 && swarms.iter().all(|&it| it >= 1000),
+            swarms.len() == 2 && swarms.iter().all(|&it| it >= 20_000),
             "{first}"
         );
         assert_eq!(lines("Round 2 begins"), lines("Round 3 begins"), "{first}");

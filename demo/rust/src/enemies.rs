@@ -1,18 +1,23 @@
 //! Enemies swarm towards the hero, and drop something when they die.
 
-use bevy::{platform::collections::HashMap, prelude::*};
+use bevy::prelude::*;
 use godot::prelude::*;
 use godot_bevy::prelude::*;
 
 use crate::{Step, hero::Hero, round::Round};
 
-/// Enemies in one square of this size push each other apart.
-const ELBOW_ROOM: f32 = 36.0;
+/// The collision layer that the enemies' scenes have.
+pub const ENEMY_LAYER: u32 = 4;
+/// An enemy backs away from another that is nearer than this.
+const ELBOW_ROOM: f32 = 22.0;
+const SHOVE_SPEED: f32 = 260.0;
+/// Each enemy looks around in one of this many steps.
+const STEPS_PER_LOOK: usize = 4;
 const HASTE_PER_WAVE: f32 = 0.05;
 const BLAST_RADIUS: f32 = 340.0;
 
 pub fn plugin(app: &mut App) {
-    app.add_systems(FixedUpdate, swarm.in_set(Step::Move))
+    app.add_systems(FixedUpdate, (make_room, swarm).chain().in_set(Step::Move))
         .add_systems(FixedUpdate, bury.in_set(Step::Settle))
         .add_godot_event_from::<Blast>("blast")
         .add_observer(blast);
@@ -23,6 +28,7 @@ pub struct Enemy {
     pub health: i32,
     pub speed: f32,
     pub bite: i32,
+    pub shove: Vec3,
     #[reflect(ignore)]
     pub loot: Option<GodotResourceHandle<PackedScene>>,
 }
@@ -50,6 +56,7 @@ impl From<&EnemyStats> for Enemy {
             health: stats.health,
             speed: stats.speed,
             bite: stats.bite,
+            shove: Vec3::ZERO,
             loot: stats.loot.clone().map(GodotResourceHandle::new),
         }
     }
@@ -60,38 +67,38 @@ impl From<&EnemyStats> for Enemy {
 #[godot(transparent)]
 struct Blast(Vector2);
 
+fn make_room(
+    mut enemies: Query<(Entity, &mut Enemy, &Transform)>,
+    neighbors: Neighbors,
+    round: Res<Round>,
+) {
+    let turn = round.steps % STEPS_PER_LOOK;
+    for (entity, mut enemy, transform) in enemies.iter_mut().skip(turn).step_by(STEPS_PER_LOOK) {
+        let place = transform.translation;
+        let nearest = neighbors.nearest_where(place, ENEMY_LAYER, |it| it.entity != entity);
+        enemy.shove = nearest.map_or(Vec3::ZERO, |other| {
+            let closeness = (1.0 - other.distance / ELBOW_ROOM).max(0.0);
+            (place - other.position).normalize_or_zero() * closeness * SHOVE_SPEED
+        });
+    }
+}
+
 fn swarm(
     mut enemies: Query<(&Enemy, &mut Transform), Without<Hero>>,
     hero: Single<&Transform, With<Hero>>,
     round: Res<Round>,
     time: Res<Time>,
 ) {
-    // The squares shift from step to step, or the swarm would line up along their edges.
-    let shift = Vec2::new(997.0, 613.0) * round.seconds;
-    let square = |place: Vec3| ((place.truncate() + shift) / ELBOW_ROOM).floor().as_ivec2();
-    let mut crowds = HashMap::<IVec2, (Vec3, f32)>::new();
-    for (_, transform) in &enemies {
-        let (sum, count) = crowds.entry(square(transform.translation)).or_default();
-        (*sum, *count) = (*sum + transform.translation, *count + 1.0);
-    }
     let haste = 1.0 + HASTE_PER_WAVE * round.wave.saturating_sub(1) as f32;
     for (enemy, mut transform) in &mut enemies {
-        let place = transform.translation;
-        let (sum, count) = crowds[&square(place)];
-        let chase = (hero.translation - place).normalize_or_zero() * enemy.speed * haste;
-        let push = (place - sum / count).normalize_or_zero() * 45.0 * (count - 1.0).min(5.0);
-        transform.translation += (chase + push) * time.delta_secs();
+        let chase = (hero.translation - transform.translation).normalize_or_zero() * enemy.speed;
+        transform.translation += (chase * haste + enemy.shove) * time.delta_secs();
     }
 }
 
-fn blast(blast: On<Blast>, mut enemies: Query<(&mut Enemy, &Transform)>) {
-    for (mut enemy, transform) in &mut enemies {
-        if transform
-            .translation
-            .truncate()
-            .distance(blast.0.into_bevy())
-            < BLAST_RADIUS
-        {
+fn blast(blast: On<Blast>, neighbors: Neighbors, mut enemies: Query<&mut Enemy>) {
+    for victim in neighbors.within(blast.0, BLAST_RADIUS, ENEMY_LAYER) {
+        if let Ok(mut enemy) = enemies.get_mut(victim.entity) {
             enemy.health = 0;
         }
     }
@@ -107,7 +114,7 @@ fn bury(
         round.kills += 1;
         commands.entity(entity).despawn();
         if let Some(loot) = enemy.loot.clone() {
-            commands.spawn(GodotScene::from_handle(loot).at(place.translation));
+            commands.spawn(BakedScene::from_handle(loot).at(place.translation));
         }
     }
 }
@@ -123,9 +130,9 @@ mod tests {
             speed: 50.0,
             ..default()
         };
-        app.world_mut()
-            .spawn((enemy, Transform::from_xyz(x, y, 0.0)))
-            .id()
+        // With no engine there is no scene, and so no area that has the layer.
+        let place = (Transform::from_xyz(x, y, 0.0), NeighborLayers(ENEMY_LAYER));
+        app.world_mut().spawn((enemy, place)).id()
     }
 
     #[test]
@@ -140,7 +147,7 @@ mod tests {
         play(&mut app, 2.0);
         let [a, b] = pair.map(|it| app.world().get::<Transform>(it).unwrap().translation);
         assert!(a.length() < 210.0 && b.length() < 210.0, "{a} {b}");
-        assert!(a.distance(b) > 20.0, "{a} {b}");
+        assert!(a.distance(b) > 0.8 * ELBOW_ROOM, "{a} {b}");
     }
 
     #[test]
@@ -148,6 +155,7 @@ mod tests {
         let mut app = game();
         enemy_at(&mut app, 100.0, 0.0);
         let far = enemy_at(&mut app, 1000.0, 0.0);
+        app.update();
         app.world_mut().trigger(Blast(Vector2::ZERO));
         app.update();
         assert_eq!(app.world().resource::<Round>().kills, 1);

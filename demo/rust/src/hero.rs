@@ -25,7 +25,6 @@ pub fn plugin(app: &mut App) {
 
 #[derive(Component, Reflect, Default, GodotNode)]
 #[gdbevy(base = CharacterBody2D, class_name = SwarmHero)]
-#[require(TransformSync::TwoWay)]
 pub struct Hero {
     #[gdbevy(export, default = FULL_HEALTH, sync = two_way)]
     pub health: i32,
@@ -76,13 +75,10 @@ fn get_bitten(
     hurtbox: Single<Entity, With<Hurtbox>>,
     collisions: Res<Collisions>,
     enemies: Query<&Enemy>,
-    round: Res<Round>,
     mut commands: Commands,
 ) {
-    // No one outlasts the swarm: from the tenth wave on, each wave bites harder.
-    let fury = round.wave.saturating_sub(8).max(1) as i32;
     let biters = enemies.iter_many(collisions.touching(*hurtbox));
-    if let Some(bite) = biters.map(|enemy| enemy.bite * fury).max()
+    if let Some(bite) = biters.map(|enemy| enemy.bite).max()
         && hero.safe_for == 0.0
     {
         hero.health -= bite;

@@ -17,11 +17,7 @@ use godot_bevy::prelude::*;
 
 #[bevy_app]
 fn build(app: &mut App) {
-    // Only the hero is moved by Godot, so the thousands of other nodes need not be read.
-    let transforms = TransformSyncPlugin {
-        default_mode: TransformSync::ToGodot,
-    };
-    app.add_plugins((GodotDefaultPlugins.set(transforms), StatesPlugin))
+    app.add_plugins((GodotDefaultPlugins, StatesPlugin))
         .configure_sets(FixedUpdate, (Step::Move, Step::Fight, Step::Settle).chain())
         .add_plugins((
             screens::plugin,

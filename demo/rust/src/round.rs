@@ -39,8 +39,8 @@ impl Default for Tuning {
             hero_speed: 230.0,
             wave_seconds: 10.0,
             first_rate: 3.0,
-            wave_growth: 1.6,
-            most_enemies: 3000,
+            wave_growth: 2.2,
+            most_enemies: 30_000,
             seed: 1,
         }
     }
@@ -49,6 +49,7 @@ impl Default for Tuning {
 #[derive(Resource, Reflect, Default)]
 pub struct Round {
     pub seconds: f32,
+    pub steps: usize,
     pub wave: u32,
     pub next_wave_in: f32,
     pub enemies: u32,

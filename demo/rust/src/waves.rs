@@ -8,6 +8,7 @@ use godot_bevy::prelude::*;
 
 use crate::{
     Step,
+    enemies::Enemy,
     hero::Hero,
     round::{Dice, Round, Tuning},
 };
@@ -43,6 +44,7 @@ fn keep_time(
     time: Res<Time>,
     mut commands: Commands,
 ) {
+    round.steps += 1;
     round.seconds += time.delta_secs();
     round.next_wave_in -= time.delta_secs();
     if round.next_wave_in <= 0.0 {
@@ -60,12 +62,17 @@ fn spawn(
     mut commands: Commands,
 ) {
     let due = enemies_due(&tuning, &round, time.delta_secs());
+    // No one outlasts the swarm: from the eleventh wave on, each is tougher and bites harder.
+    let fury = round.wave.saturating_sub(9).clamp(1, 99).pow(2) as i32;
     for mut spawner in spawners.iter_mut().filter(|it| it.first_wave <= round.wave) {
         spawner.owed += due * spawner.share;
         while let Some(enemy) = spawner.enemy.clone().filter(|_| spawner.owed >= 1.0) {
             spawner.owed -= 1.0;
             let offset = Vec2::from_angle(dice.f32() * TAU) * DISTANCE;
-            commands.spawn(GodotScene::from_handle(enemy).at(hero.translation.xy() + offset));
+            let enemy = BakedScene::from_handle(enemy).at(hero.translation.xy() + offset);
+            commands.spawn(enemy.patch(move |it: &mut Enemy| {
+                (it.health, it.bite) = (it.health * fury, it.bite * fury);
+            }));
         }
     }
 }
@@ -106,6 +113,6 @@ mod tests {
                 1.0,
             )
         };
-        assert_eq!([due(1, 0), due(3, 0), due(500, 2995)], [2.0, 18.0, 5.0]);
+        assert_eq!([due(1, 0), due(3, 0), due(500, 29_995)], [2.0, 18.0, 5.0]);
     }
 }

@@ -4,7 +4,12 @@ use bevy::prelude::*;
 use godot::prelude::*;
 use godot_bevy::prelude::*;
 
-use crate::{Step, enemies::Enemy, hero::Hero, round::Round};
+use crate::{
+    Step,
+    enemies::{ENEMY_LAYER, Enemy},
+    hero::Hero,
+    round::Round,
+};
 
 const RANGE: f32 = 450.0;
 
@@ -38,7 +43,7 @@ struct WeaponStats {
     /// Seconds between volleys.
     #[export]
     cooldown: f32,
-    /// Every second level adds one.
+    /// Every level adds one.
     #[export]
     shots: u32,
     /// The degrees over which a volley fans out.
@@ -76,7 +81,7 @@ struct ShotStats {
     speed: f32,
     #[export]
     damage: i32,
-    /// How many enemies it goes through.
+    /// How many enemies it goes through. Every second level adds one.
     #[export]
     pierce: u32,
 }
@@ -94,29 +99,27 @@ impl From<&ShotStats> for Shot {
 fn fire(
     mut weapons: Query<&mut Weapon>,
     hero: Single<&Transform, With<Hero>>,
-    enemies: Query<&Transform, With<Enemy>>,
+    neighbors: Neighbors,
     (round, time): (Res<Round>, Res<Time>),
     mut commands: Commands,
 ) {
-    let offsets = enemies
-        .iter()
-        .map(|it| (it.translation - hero.translation).truncate());
-    let nearest = offsets.min_by(|a, b| a.length_squared().total_cmp(&b.length_squared()));
+    let nearest = neighbors.nearest(hero.translation, ENEMY_LAYER);
     for mut weapon in weapons
         .iter_mut()
         .filter(|it| it.first_level <= round.level)
     {
         weapon.ready_in -= time.delta_secs() * (1.0 + 0.1 * round.level as f32);
-        if let Some(target) = nearest.filter(|it| it.length() < RANGE && weapon.ready_in <= 0.0)
+        if let Some(target) = nearest.filter(|it| it.distance < RANGE && weapon.ready_in <= 0.0)
             && let Some(shot) = weapon.shot.clone()
         {
             weapon.ready_in = weapon.cooldown;
-            for angle in fan(weapon.shots + round.level / 2, weapon.spread) {
-                let heading = Quat::from_rotation_z(target.to_angle() + angle);
-                commands.spawn((
-                    GodotScene::from_handle(shot.clone()),
-                    hero.with_rotation(heading),
-                ));
+            let level = round.level;
+            let shot =
+                BakedScene::from_handle(shot).patch(move |it: &mut Shot| it.hits_left += level / 2);
+            for angle in fan(weapon.shots + round.level, weapon.spread) {
+                let aim = (target.position - hero.translation).truncate().to_angle();
+                let heading = Quat::from_rotation_z(aim + angle);
+                commands.spawn((shot.clone(), hero.with_rotation(heading)));
             }
         }
     }
