@@ -207,14 +207,15 @@ func crowd_spawn() -> void:
 			figure = Time.get_ticks_usec() - began[0]
 
 
-## Of a million, which come in a hundred frames.
+## A million come in a hundred frames. The first tenth is left out, with all that is needed only once.
 func crowd_memory() -> void:
 	crowd_move()
-	var before: int = Proof.resident_bytes()
+	var before := [0]
 	each_frame = func():
-		if frame == 110:
-			@warning_ignore("integer_division")
-			figure = (Proof.resident_bytes() - before) / 1_000_000
+		if frame == 10:
+			before[0] = Proof.resident_bytes()
+		elif frame == 110:
+			figure = (Proof.resident_bytes() - before[0]) / 900_000
 	extra_warm_up = 100
 
 

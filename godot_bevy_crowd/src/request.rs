@@ -36,7 +36,7 @@ use crate::{spawning, switching};
 #[derive(Component, Reflect, Debug, PartialEq, Eq)]
 #[component(immutable, on_add = on_add, on_insert = on_insert)]
 #[component(on_remove = switching::on_remove, on_despawn = switching::on_despawn)]
-#[reflect(opaque, Debug, Clone, PartialEq)]
+#[reflect(opaque, Component, Debug, Clone, PartialEq)]
 #[require(AwaitsNode)]
 pub struct BakedScene(Arc<GodotScene>);
 

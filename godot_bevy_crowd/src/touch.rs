@@ -22,7 +22,7 @@ use crate::crowds::Crowds;
 use detecting::Detecting;
 pub(crate) use godot_bevy_transform::{affine_2d, affine_3d};
 pub(crate) use index::Index;
-use index::Landmarks;
+use index::{HasReaders, Landmarks};
 pub use neighbors::{Neighbor, NeighborLayers, Neighbors};
 pub(crate) use shapes::{Area, Body, Piece};
 
@@ -42,17 +42,23 @@ pub(crate) fn end_step(world: &mut World, detecting: &mut SystemState<Detecting>
 }
 
 pub(crate) fn update_without_engine(world: &mut World, landmarks: &mut SystemState<Landmarks>) {
+    if !world.contains_resource::<HasReaders>() {
+        return;
+    }
     propagate_transforms(world);
     world.resource_scope(|world, mut index: Mut<Index>| {
         let landmarks = landmarks.get(world).expect("it has only queries");
-        index.rebuild_baked(|tier| index::add_landmarks(tier, &landmarks));
+        index
+            .baked
+            .rebuild(|tier| index::add_landmarks(tier, &landmarks));
     });
 }
 
 /// A system that is first run in the middle of a game must not find the index empty.
 fn start_indexing(world: &mut World) {
-    let index = world.get_resource_or_init::<Index>().into_inner();
-    if std::mem::replace(&mut index.has_readers, true) {
+    let is_first = !world.contains_resource::<HasReaders>();
+    world.init_resource::<HasReaders>();
+    if !is_first || !world.contains_resource::<Index>() {
         return;
     }
     if !world.contains_non_send::<Crowds>() {

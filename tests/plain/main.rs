@@ -1,6 +1,7 @@
 //! The tests that need no engine. Those that do are in `itest/`.
 
 mod inspector;
+mod neighbors;
 mod plain_app;
 mod structure;
 

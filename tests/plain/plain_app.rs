@@ -33,7 +33,8 @@ fn listen(app: &mut App) -> GodotEventSender {
 
 #[test]
 fn each_plugin_works_alone_and_the_core_may_come_twice() {
-    let adders: [fn(&mut App) -> &mut App; 9] = [
+    let adders: [fn(&mut App) -> &mut App; 10] = [
+        |app| app.add_plugins(GodotCrowdPlugin),
         |app| app.add_plugins(GodotInputPlugin),
         |app| app.add_plugins(GodotCollisionsPlugin),
         |app| app.add_plugins(InspectorPlugin),

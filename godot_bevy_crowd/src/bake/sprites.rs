@@ -214,7 +214,11 @@ impl Item {
         let packed = (!material.has_own_shader() && (!repeats || cutout.clips_filter))
             .then(|| gallery.pack(&cutout.texture, cutout.source, cutout.clips_filter))
             .flatten();
-        if packed.is_none() && cutout.clips_filter {
+        // An export for a server has placeholders, which nobody sees.
+        if packed.is_none()
+            && cutout.clips_filter
+            && !cutout.texture.is_class("PlaceholderTexture2D")
+        {
             return Err(Obstacle::FilterClip);
         }
         let corners = cutout.corners();

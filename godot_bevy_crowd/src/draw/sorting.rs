@@ -62,7 +62,8 @@ impl Sorting {
     pub fn sort(&self, slots: &mut [u32], anchors: &[Vec2]) -> Vec<(usize, Vec2)> {
         let Transform2D { a, b, origin } = self.to_scope;
         let down = Vec2::new(a.y, b.y);
-        let depth = |slot: u32| anchors[slot as usize].dot(down) + origin.y;
+        let depth =
+            |slot: u32| anchors.get(slot as usize).map_or(0.0, |it| it.dot(down)) + origin.y;
         let mut sorted = Vec::from_iter(slots.iter().map(|&it| (depth(it), it)));
         radsort::sort_by_key(&mut sorted, |it| it.0);
         slots

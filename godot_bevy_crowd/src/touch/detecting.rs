@@ -12,7 +12,7 @@ use godot_bevy_core::{IncludeDisabled, Mirrored, NodeTable, TickSpan, report};
 
 use super::{
     NeighborLayers, d2, d3,
-    index::{GroupKey, Index, Item, Landmarks, Tier, add_landmarks},
+    index::{GroupKey, HasReaders, Index, Item, Landmarks, Tier, add_landmarks},
     shapes::{Body, Scale, flatten},
 };
 use crate::crowds::{Crowds, MayBeSeated};
@@ -44,6 +44,7 @@ pub(crate) struct ReadNode {
 pub(crate) struct Detecting<'w, 's> {
     crowds: NonSendMut<'w, Crowds>,
     index: ResMut<'w, Index>,
+    readers: Option<Res<'w, HasReaders>>,
     solids: (
         NonSendMut<'w, NodeTable<d2::solids::Solid>>,
         NonSendMut<'w, NodeTable<d3::solids::Solid>>,
@@ -66,12 +67,13 @@ pub(crate) struct Detecting<'w, 's> {
 impl Detecting<'_, '_> {
     /// A pause only keeps the index up, and gives `None`.
     pub fn run(&mut self, is_paused: bool) -> Option<Overlaps> {
+        let has_readers = self.readers.is_some();
         let has_areas = self
             .crowds
             .cohorts
             .iter()
             .any(|(_, it)| it.kind.body.is_some());
-        if !has_areas && !self.index.has_readers {
+        if !has_areas && !has_readers {
             return Some(Vec::new());
         }
         self.find_spaces(is_paused);
@@ -110,17 +112,12 @@ impl Detecting<'_, '_> {
         let all_masks = watchers
             .iter()
             .fold(baked_mask, |all, it| all | it.body.mask);
-        let wanted = if index.has_readers {
-            u32::MAX
-        } else {
-            all_masks
-        };
+        let wanted = if has_readers { u32::MAX } else { all_masks };
         let indexed = Some((wanted, self.landmarks.iter().len()));
         let span = TickSpan::of(&self.ticks);
         if std::mem::replace(&mut *self.indexed, indexed) != indexed
             || (wanted != 0 && (has_turnover || has_moves(&self.baked, &self.landmarks, span)))
         {
-            let has_readers = index.has_readers;
             index.baked.rebuild(|tier| {
                 add_baked(tier, &self.baked, crowds, wanted);
                 if has_readers {
@@ -129,9 +126,9 @@ impl Detecting<'_, '_> {
             });
         }
         let mut targets = Vec::new();
-        let is_findable = |it| index.has_readers && !self.landmarks.contains(it);
+        let is_findable = |it| has_readers && !self.landmarks.contains(it);
         index.nodes.rebuild(|tier| {
-            if index.has_readers || baked_mask != 0 {
+            if has_readers || baked_mask != 0 {
                 d2::solids::add_all(
                     &mut self.solids.0,
                     tier,

@@ -22,11 +22,13 @@ pub(crate) type Landmarks<'w, 's> = Query<
     IncludeDisabled,
 >;
 
+/// Some system has [`Neighbors`](super::Neighbors). Otherwise only what some detector's mask has is
+/// indexed.
+#[derive(Resource, Default)]
+pub(crate) struct HasReaders;
+
 #[derive(Resource, Default)]
 pub(crate) struct Index {
-    /// Whether any system has [`Neighbors`](super::Neighbors). Otherwise only what some detector's
-    /// mask has is indexed.
-    pub(super) has_readers: bool,
     /// It stays while none of its entities changes.
     pub(super) baked: Tier,
     pub(super) nodes: Tier,
@@ -76,12 +78,6 @@ impl Point for Item {
     #[inline]
     fn position(&self) -> Vec3A {
         self.center.into()
-    }
-}
-
-impl Index {
-    pub(super) fn rebuild_baked(&mut self, fill: impl FnOnce(&mut Tier)) {
-        self.baked.rebuild(fill);
     }
 }
 

@@ -47,6 +47,9 @@ pub struct Neighbor {
 #[derive(SystemParam)]
 pub struct Neighbors<'w, 's> {
     _reader: Local<'s, Reader>,
+    #[system_param(
+        validation_message = "`Neighbors` needs `GodotCrowdPlugin` or `GodotDefaultPlugins`"
+    )]
     index: Res<'w, Index>,
     entities: &'w Entities,
 }

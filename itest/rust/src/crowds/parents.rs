@@ -145,3 +145,40 @@ async fn a_crowd_survives_a_reparent_but_not_the_pool(test: TestContext) {
     test.frame().await;
     assert_eq!(parent.get_child_count_ex().include_internal(true).done(), 0);
 }
+
+#[godot_test]
+async fn every_global_transform_of_a_large_crowd_is_right(test: TestContext) {
+    start(&test, |_| {});
+    let (kind, mut parents) = (scene(at(0.0)), [test.add(at(0.0)), test.add(at(50.0))]);
+    let place = |number: usize| {
+        let turn = Quat::from_rotation_z((number / 700 % 3) as f32);
+        Transform::from_xyz(number as f32, 1.0, 0.0).with_rotation(turn)
+    };
+    let parent_of = |number: usize| number / 1000 % 2;
+    let copies = Vec::from_iter((0..40_000).map(|number| {
+        let parent = GodotNodeHandle::new(&parents[parent_of(number)]);
+        spawn(
+            &test,
+            BakedScene::from_handle(kind.clone()).with_parent(parent),
+        )
+    }));
+    test.frame().await;
+    for moves_parent in [false, true] {
+        test.world(|world| {
+            for (number, &copy) in copies.iter().enumerate().filter(|_| !moves_parent) {
+                *world.get_mut(copy).unwrap() = place(number);
+            }
+        });
+        parents[1].set_rotation(f32::from(moves_parent));
+        test.frame().await;
+        let bases =
+            [0, 1].map(|it| crate::transforms::global_in_godot(&parents[it].clone().upcast()));
+        test.world(|world| {
+            for (number, &copy) in copies.iter().enumerate() {
+                let expected = bases[parent_of(number)] * place(number).compute_affine();
+                let found = world.get::<GlobalTransform>(copy).unwrap().affine();
+                assert!(found.abs_diff_eq(expected, 0.05), "{number}");
+            }
+        });
+    }
+}
