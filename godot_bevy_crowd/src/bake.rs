@@ -16,7 +16,7 @@ use bevy_math::{Vec2, Vec4};
 use bevy_platform::collections::HashMap;
 use bevy_transform::prelude::*;
 use godot::{classes::node::PhysicsInterpolationMode, prelude::*};
-use godot_bevy_core::{EXCLUDE_META, Template, Treatment};
+use godot_bevy_core::{EXCLUDE_META, GodotResourceHandle, Template, Treatment};
 use godot_bevy_scene::{SceneError, forms::Library};
 use godot_bevy_transform::SpatialNode;
 
@@ -123,6 +123,13 @@ impl Kinds {
 impl Kind {
     pub fn scene_id(&self) -> InstanceId {
         self.scene.instance_id_unchecked()
+    }
+
+    /// One that asks for this scene.
+    pub fn request(&self) -> BakedScene {
+        let last = self.spent.borrow().as_ref().map(|it| it.source().clone());
+        last.unwrap_or_else(|| GodotResourceHandle::new(self.scene.clone()).into())
+            .into()
     }
 
     fn bake(world: &mut World, scene: Gd<PackedScene>) -> Result<Self, SceneError> {

@@ -89,7 +89,9 @@ pub(crate) fn draw(world: &mut World, placing: &mut SystemState<Placing>) {
     }
     let has_new_rules = update_conditions(&mut crowds);
     crowds.compact();
-    if !crowds.nested.is_empty() {
+    let has_nested = !crowds.nested.is_empty();
+    restore_animations(world);
+    if has_nested {
         propagate_transforms(world);
     }
     end_teleports(world, placing, |it| it.place_all(has_new_rules));
@@ -108,6 +110,17 @@ pub(crate) fn draw(world: &mut World, placing: &mut SystemState<Placing>) {
         }
     }
     world.non_send_mut::<Gallery>().buffers = Some(buffers);
+}
+
+/// An entity that has lost its `SpriteAnimation` plays what was authored, as its nodes would.
+fn restore_animations(world: &mut World) {
+    let crowds = world.non_send::<Crowds>();
+    let authored = |&entity: &Entity| Some((entity, crowds.cohort_of(entity)?.kind.animation?));
+    for (entity, animation) in Vec::from_iter(crowds.restored.iter().filter_map(authored)) {
+        if let Ok(mut entity) = world.get_entity_mut(entity) {
+            entity.insert_if_new(animation);
+        }
+    }
 }
 
 fn end_teleports(

@@ -26,7 +26,7 @@ mod stage;
 mod switching;
 mod touch;
 
-use bevy_app::{MainScheduleOrder, prelude::*};
+use bevy_app::{FixedMainScheduleOrder, MainScheduleOrder, prelude::*};
 use bevy_ecs::{
     prelude::*,
     schedule::{ScheduleLabel, SingleThreadedExecutor},
@@ -63,18 +63,26 @@ impl Plugin for GodotCrowdPlugin {
         app.add_plugins(GodotBasePlugin)
             .init_resource::<touch::Index>();
         if !app.world().contains_non_send::<GodotHost>() {
-            app.add_systems(FixedLast, touch::update_without_engine);
+            app.add_systems(AfterFixedLast, touch::update_without_engine);
+            let mut order = app.world_mut().resource_mut::<FixedMainScheduleOrder>();
+            order.insert_after(FixedLast, AfterFixedLast);
             return;
         }
         let before_batch = (
             draw::begin_step,
+            switching::hold_between_steps,
             switching::take_nodes,
             spawning::end_levels,
         );
-        let after_batch = (spawning::spawn_all, switching::release_unbaked);
+        let after_batch = (
+            spawning::spawn_all,
+            switching::release_unbaked,
+            switching::resume,
+        );
         let drawing = (switching::release_unbaked, draw::draw, looks::show_on_nodes);
         app.init_resource::<Requests<BakedScene>>()
             .init_resource::<request::Hooks>()
+            .init_resource::<switching::Held>()
             .init_non_send::<bake::Kinds>()
             .init_non_send::<crowds::Crowds>()
             .init_non_send::<draw::Gallery>()
@@ -82,6 +90,7 @@ impl Plugin for GodotCrowdPlugin {
             .add_observer(spawning::on_first_child)
             .add_observer(spawning::on_new_parent)
             .add_observer(switching::on_godot_scene)
+            .add_observer(switching::on_failure)
             .add_systems(
                 First,
                 (
@@ -125,3 +134,7 @@ impl Plugin for GodotCrowdPlugin {
 
 #[derive(ScheduleLabel, Debug, Clone, PartialEq, Eq, Hash)]
 struct Draw;
+
+/// Stands in for `EndOfStep`, which only Godot runs.
+#[derive(ScheduleLabel, Debug, Clone, PartialEq, Eq, Hash)]
+struct AfterFixedLast;

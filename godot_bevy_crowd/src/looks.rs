@@ -14,7 +14,7 @@ use bevy_reflect::prelude::*;
 use godot::builtin::Color;
 
 use crate::{bake::color_to_vec, crowds::Crowds};
-pub(crate) use nodes::{install, show_on_nodes};
+pub(crate) use nodes::{animation_of, install, show_on_nodes};
 pub(crate) use reel::Reel;
 
 /// Shows or hides a baked entity, or the node of any other, in place of the root's `visible`.

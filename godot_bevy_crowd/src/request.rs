@@ -127,9 +127,9 @@ pub(crate) struct Hooks {
 
 /// Observers of the entity's other components run before `on_insert`.
 fn on_add(mut world: DeferredWorld, context: HookContext) {
-    request(&mut world, context.entity);
-    if let Some(mut hooks) = world.get_resource_mut::<Hooks>() {
-        hooks.served = Some(context.entity);
+    let hooks = world.get_resource_mut::<Hooks>();
+    if hooks.is_none_or(|mut it| it.served.replace(context.entity) != Some(context.entity)) {
+        request(&mut world, context.entity);
     }
 }
 

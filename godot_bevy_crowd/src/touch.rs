@@ -7,9 +7,11 @@
 mod d2;
 mod d3;
 mod detecting;
+mod gathering;
 mod grid;
 mod index;
 mod neighbors;
+mod probe;
 mod shapes;
 
 use bevy_app::App;

@@ -302,7 +302,12 @@ impl<N: Spatial> Row<N> {
     ) {
         let parent = parent.instance_id_unchecked();
         if self.parent.replace(parent).is_none() || self.last_new_frame == 0 {
-            self.last_new_frame = world.non_send::<SyncState>().clock.frame.saturating_add(1);
+            let state = world.non_send::<SyncState>();
+            // An entity that has stood here without a node is not being placed, but moves on.
+            self.last_new_frame = match state.anchors.nodeless.key_of(entity) {
+                Some(_) => 1,
+                None => state.clock.frame.saturating_add(1),
+            };
         }
         self.is_top_level = N::is_top_level(node);
         let attachment = Attachment {

@@ -34,9 +34,13 @@ pub fn current_state(space: Rid) -> Option<Gd<SpaceState>> {
         let spare = physics.capsule_shape_create();
         physics.free_rid(spare);
     }
-    // On its own thread, physics takes in the changes of this step only before a getter.
-    physics.space_is_active(space);
+    catch_up(space);
     physics.space_get_direct_state(space)
+}
+
+/// On its own thread, physics takes in what was changed only before a getter.
+pub fn catch_up(space: Rid) {
+    Server::singleton().space_is_active(space);
 }
 
 /// Every shape that the query overlaps.

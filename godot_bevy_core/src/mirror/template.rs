@@ -73,11 +73,6 @@ impl Template {
         }
     }
 
-    /// The node.
-    pub fn node(&self) -> &Gd<Node> {
-        &self.node
-    }
-
     /// Inserts `bundle` and the node's `Groups`. Then the entity gets the components that it lacks
     /// from initialisers and claimed children, and loses `AwaitsNode`. No table gets a row.
     pub fn give(&self, world: &mut World, entity: Entity, bundle: impl Bundle) {

@@ -61,6 +61,7 @@ impl Placing<'_, '_> {
     pub(super) fn take_teleports(&mut self) -> Vec<Entity> {
         let teleported = Vec::from_iter(&self.teleported);
         self.crowds.fresh.extend(&teleported);
+        (teleported.iter()).for_each(|it| _ = self.history.carried_on.remove(it));
         teleported
     }
 
@@ -78,9 +79,12 @@ impl Placing<'_, '_> {
         let span = self.history.begin_draw(crowds, &shapes, now);
         let (fresh, history) = (take(&mut crowds.fresh), &mut *self.history);
         for (entity, transform, ..) in shapes.iter_many(&fresh) {
-            history.forget(entity, &transform);
+            if !history.carried_on.contains(&entity) {
+                history.forget(entity, &transform);
+            }
             crowds.nested.entry(entity).and_modify(|it| *it = None);
         }
+        history.carried_on.clear();
         let is_due =
             |ticks: &[Tick], row: usize| ticks.get(row).is_some_and(|&it| span.contains(it));
 

@@ -98,11 +98,21 @@ pub(crate) fn show_on_nodes(
     });
 }
 
+/// What the first sprite at or under `root` that is playing plays.
+pub(crate) fn animation_of(root: &Gd<Node>) -> Option<SpriteAnimation> {
+    let reels = Authored::new(root).reels;
+    reels.iter().find_map(|(sprite, reel)| reel.resume(sprite))
+}
+
 impl Authored {
     fn new(root: &Gd<Node>) -> Self {
         let (mut sheets, mut reels, mut unvisited) = (Vec::new(), Vec::new(), vec![root.clone()]);
         while let Some(node) = unvisited.pop() {
-            unvisited.extend(node.get_children().iter_shared());
+            unvisited.extend(
+                Vec::from_iter(node.get_children().iter_shared())
+                    .into_iter()
+                    .rev(),
+            );
             match_class! { node,
                 sprite @ Sprite2D => sheets.push((sprite.clone(), sprite.get_frame())),
                 sprite @ AnimatedSprite2D => reels.extend(Reel::new(&sprite).map(|it| (sprite, it.0))),

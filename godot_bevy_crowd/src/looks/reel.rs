@@ -76,14 +76,11 @@ impl Reel {
         let shown = find(sprite.get_animation().to_string());
         let autoplay = find(sprite.get_autoplay().to_string());
         let authored = autoplay.or(shown)?;
-        let (clip, speed) = (&clips[authored], f64::from(sprite.get_speed_scale()));
-        let frame = (sprite.get_frame() as usize).min(clip.ends.len() - 1);
-        let progress = f64::from(sprite.get_frame_progress());
-        let begin = frame.checked_sub(1).map_or(0.0, |it| clip.ends[it]);
-        let start = match shown == Some(authored) {
-            true => begin + progress * (clip.ends[frame] - begin),
-            false => 0.0,
-        };
+        let start = (shown == Some(authored)).then(|| clips[authored].time_in(sprite));
+        let (start, speed) = (
+            start.unwrap_or_default(),
+            f64::from(sprite.get_speed_scale()),
+        );
         let reel = Self {
             authored,
             start,
@@ -92,6 +89,19 @@ impl Reel {
             clips,
         };
         Some((reel, textures))
+    }
+
+    /// What plays on from where `sprite` is, if that is playing.
+    pub fn resume(&self, sprite: &AnimatedSprite2D) -> Option<SpriteAnimation> {
+        let name = sprite
+            .is_playing()
+            .then(|| sprite.get_animation().to_string())?;
+        let clip = self.clips.iter().find(|it| *it.name == name)?;
+        let seconds = clip.time_in(sprite) / (self.speed * clip.frames_per_second);
+        seconds.is_finite().then(|| SpriteAnimation {
+            seconds,
+            ..SpriteAnimation::new(&name)
+        })
     }
 
     pub fn has(&self, name: Interned<str>) -> bool {
@@ -151,6 +161,13 @@ impl Reel {
 }
 
 impl Clip {
+    /// How far a sprite that shows this clip has got.
+    fn time_in(&self, sprite: &AnimatedSprite2D) -> f64 {
+        let frame = (sprite.get_frame() as usize).min(self.ends.len() - 1);
+        let begin = frame.checked_sub(1).map_or(0.0, |it| self.ends[it]);
+        begin + f64::from(sprite.get_frame_progress()) * (self.ends[frame] - begin)
+    }
+
     #[inline]
     fn wrap(&self, time: f64) -> f64 {
         if !self.loops {

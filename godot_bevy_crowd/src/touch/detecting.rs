@@ -4,41 +4,20 @@ use bevy_ecs::{
     prelude::*,
     system::{SystemChangeTick, SystemParam},
 };
-use bevy_math::{Affine3A, Vec3A};
 use bevy_transform::prelude::*;
 use godot::prelude::*;
 use godot_bevy_collisions::{DetectCollisions, Touched};
 use godot_bevy_core::{IncludeDisabled, Mirrored, NodeTable, TickSpan, report};
 
 use super::{
-    NeighborLayers, d2, d3,
-    index::{GroupKey, HasReaders, Index, Item, Landmarks, Tier, add_landmarks},
-    shapes::{Body, Scale, flatten},
+    d2, d3,
+    gathering::{BakedQuery, add_baked, has_moves},
+    index::{HasReaders, Index, Item, Landmarks, add_landmarks},
+    probe::{Probe, ReadNode, place_of},
 };
 use crate::crowds::{Crowds, MayBeSeated};
 
 pub(super) type Overlaps = Vec<(Entity, Touched)>;
-
-/// A detector, or anything else with shapes, where it is in this step.
-#[derive(Clone, Copy)]
-pub(crate) struct Probe<'a> {
-    pub entity: Entity,
-    pub body: &'a Body,
-    pub place: Affine3A,
-    pub radius: f32,
-    pub is_ball: bool,
-    pub space: Rid,
-}
-
-/// A node whose shapes have been read.
-pub(crate) struct ReadNode {
-    pub entity: Entity,
-    pub id: InstanceId,
-    pub rid: Rid,
-    pub space: Rid,
-    pub body: Body,
-    pub place: Affine3A,
-}
 
 #[derive(SystemParam)]
 pub(crate) struct Detecting<'w, 's> {
@@ -188,93 +167,6 @@ impl Detecting<'_, '_> {
     }
 }
 
-type BakedQuery<'w, 's> = Query<
-    'w,
-    's,
-    (Entity, Ref<'static, GlobalTransform>, Has<NeighborLayers>),
-    (MayBeSeated, IncludeDisabled),
->;
-
-fn has_moves(baked: &BakedQuery, landmarks: &Landmarks, span: TickSpan) -> bool {
-    let mut baked = baked.contiguous_iter().expect("all of it is in tables");
-    let mut landmarks = landmarks.contiguous_iter().expect("all of it is in tables");
-    baked.any(|(_, globals, _)| span.contains_any(globals.changed_ticks_slice()))
-        || landmarks.any(|(_, globals, layers)| {
-            span.contains_any(globals.changed_ticks_slice())
-                || span.contains_any(layers.changed_ticks_slice())
-        })
-}
-
-fn add_baked(tier: &mut Tier, baked: &BakedQuery, crowds: &Crowds, wanted: u32) {
-    for (entities, globals, is_landmark) in baked.contiguous_iter().expect("all of it is in tables")
-    {
-        let mut rows = entities
-            .iter()
-            .zip(globals)
-            .take_while(|_| wanted != 0)
-            .peekable();
-        while let Some((&entity, global)) = rows.next() {
-            let (Some(seat), Some(cohort)) = (crowds.seat_of(entity), crowds.cohort_of(entity))
-            else {
-                continue;
-            };
-            let Some(body) = cohort
-                .kind
-                .body
-                .as_ref()
-                .filter(|it| it.layers & wanted != 0)
-            else {
-                continue;
-            };
-            let (place, space) = (
-                place_of(global, cohort.kind.is_3d),
-                crowds.stages[cohort.stage].space,
-            );
-            let probe = Probe::new(entity, body, place, space);
-            let key = GroupKey {
-                space: space.to_u64(),
-                solid_layers: if probe.is_some() {
-                    body.solid_layers
-                } else {
-                    0
-                },
-                neighbor_layers: if is_landmark { 0 } else { body.layers },
-                is_flat: !cohort.kind.is_3d,
-                size_class: 0,
-            };
-            let item = probe.map_or(Item::point(entity, place.translation.into()), |it| {
-                it.item(0)
-            });
-            if !item.center.is_finite() {
-                continue;
-            }
-            let items = tier.items(key, item.radius);
-            items.push(item);
-
-            // Neighbours mostly differ only in their position.
-            let (matrix, axes) = (
-                global.affine().matrix3,
-                Vec3A::ONE.with_z(f32::from(!key.is_flat)),
-            );
-            let is_alike = |&(&entity, global): &(&Entity, &GlobalTransform)| {
-                crowds
-                    .seat_of(entity)
-                    .is_some_and(|it| it.cohort == seat.cohort)
-                    && global.affine().matrix3 == matrix
-                    && global.translation_vec3a().is_finite()
-            };
-            while let Some((&entity, global)) = rows.next_if(is_alike) {
-                let center = (global.translation_vec3a() * axes).into();
-                items.push(Item {
-                    center,
-                    entity,
-                    ..item
-                });
-            }
-        }
-    }
-}
-
 /// It comes with whether it is 3D.
 #[inline]
 fn baked_detector<'a>(
@@ -287,8 +179,8 @@ fn baked_detector<'a>(
     let Some(body) = kind.body.as_ref().filter(|it| it.mask != 0) else {
         if !kind.has_warned.replace(true) {
             report::warn(format_args!(
-                "a baked `{}` cannot detect collisions, because it has no area that is monitoring and has a mask",
-                kind.template.node().get_name()
+                "a baked copy of {} cannot detect collisions, because it has no area that is monitoring and has a mask",
+                kind.request().source()
             ));
         }
         return None;
@@ -300,81 +192,4 @@ fn baked_detector<'a>(
         crowds.stages[cohort.stage].space,
     )?;
     Some((probe, kind.is_3d))
-}
-
-#[inline]
-fn place_of(global: &GlobalTransform, is_3d: bool) -> Affine3A {
-    if is_3d {
-        global.affine()
-    } else {
-        flatten(global.affine())
-    }
-}
-
-impl ReadNode {
-    pub fn probe(&self) -> Option<Probe<'_>> {
-        Probe::new(self.entity, &self.body, self.place, self.space)
-    }
-}
-
-impl<'a> Probe<'a> {
-    /// `None` for what can touch nothing.
-    #[inline]
-    pub fn new(entity: Entity, body: &'a Body, place: Affine3A, space: Rid) -> Option<Self> {
-        let scale = Scale::of(&place);
-        (scale.most > 0.0 && body.reach > 0.0 && space.is_valid()).then_some(Self {
-            entity,
-            body,
-            place,
-            radius: body.reach * scale.most,
-            is_ball: body.is_ball && scale.is_even,
-            space,
-        })
-    }
-
-    #[inline]
-    pub fn item(&self, solid: u32) -> Item {
-        Item {
-            center: self.place.translation.into(),
-            radius: self.radius,
-            entity: self.entity,
-            is_ball: self.is_ball,
-            solid,
-        }
-    }
-
-    #[inline]
-    pub fn may_reach(&self, center: Vec3A, radius: f32) -> bool {
-        self.place.translation.distance_squared(center) <= (self.radius + radius).powi(2)
-    }
-
-    #[inline]
-    fn search<'b>(
-        &self,
-        tier: &Tier,
-        shapes_of: impl Fn(&Item) -> Option<(&'b Body, Affine3A)>,
-        mut found: impl FnMut(&Item),
-    ) {
-        let is_wanted = |key: GroupKey| {
-            key.solid_layers & self.body.mask != 0 && key.space == self.space.to_u64()
-        };
-        for group in tier.groups.iter().filter(|it| is_wanted(it.key)) {
-            for run in group
-                .grid
-                .around(self.place.translation, self.radius + group.largest_radius)
-            {
-                for item in &group.items[run.points] {
-                    if self.may_reach(item.center.into(), item.radius)
-                        && item.entity != self.entity
-                        && ((self.is_ball && item.is_ball)
-                            || shapes_of(item).is_some_and(|(body, place)| {
-                                self.body.detects(&self.place, body, &place)
-                            }))
-                    {
-                        found(item);
-                    }
-                }
-            }
-        }
-    }
 }

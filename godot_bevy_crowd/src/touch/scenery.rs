@@ -22,7 +22,8 @@ use super::{
     vector,
 };
 use crate::touch::{
-    detecting::{Overlaps, Probe, ReadNode},
+    detecting::Overlaps,
+    probe::{Probe, ReadNode},
     shapes::Scale,
 };
 
@@ -32,6 +33,7 @@ const FEW_HITS: usize = 12;
 const QUIET: usize = 48;
 
 struct Search<'a> {
+    space: Rid,
     state: Gd<SpaceState>,
     query: Gd<Query>,
     bounds: Gd<BoxShape>,
@@ -57,6 +59,7 @@ pub(crate) fn search(mut probes: Vec<&Probe>, indexed: &[ReadNode], overlaps: &m
             .filter(|it| it.space == space && it.body.layers & mask != 0);
         query.set_exclude(&known.map(|it| it.rid).collect::<Array<_>>());
         let mut search = Search {
+            space,
             state,
             query,
             bounds: BoxShape::new_gd(),
@@ -119,6 +122,7 @@ impl Search<'_> {
         // A little larger, for the rounding of a long box.
         self.bounds
             .set_size(vector((high - low) + (high - low).max_element() * 1e-3));
+        space::catch_up(self.space);
         self.query.set_shape(&self.bounds);
         self.query.set_transform(matrix(Affine3A::from_translation(
             low.midpoint(high).into(),

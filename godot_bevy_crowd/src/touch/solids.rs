@@ -9,8 +9,8 @@ use godot_bevy_core::{NewEntity, NodeRow, NodeTable, report};
 use super::{AreaNode, CollisionObject, IS_FLAT, STATIC_CLASS, Server, affine};
 use crate::touch::{
     Area, Body, Piece,
-    detecting::ReadNode,
     index::{GroupKey, Item, Tier},
+    probe::ReadNode,
 };
 
 /// A node with more shapes than this is left to the physics space, which knows where each is.

@@ -2,8 +2,8 @@
 extends SubViewport
 
 const CASES: PackedStringArray = ["sprites", "off_screen", "y_sort", "y_sort_with_tiles", "animation", "looks", "materials",
-		"shader_data", "lights", "canvas_group", "hdr", "pixel_snap", "interpolation", "switching",
-		"meshes_3d", "off_screen_3d", "looks_3d", "interpolation_3d"]
+		"shader_data", "lights", "canvas_group", "hdr", "pixel_snap", "interpolation", "switching", "switching_interpolated",
+		"meshes_3d", "off_screen_3d", "looks_3d", "interpolation_3d", "switching_3d"]
 
 var copies: Array = []
 var change_with := func(_frame): pass
@@ -254,6 +254,15 @@ func switching() -> void:
 	scatter([flipbook(0.0, 13.7), flipbook(0.5, 23.3, {modulate = Color(1, 1, 1, 0.5)})], 90)
 
 
+## Sorted, because an entity that switches comes to the front otherwise.
+func switching_interpolated() -> void:
+	level.y_sort_enabled = true
+	scatter([sprite(0.0)], 16)
+	for copy in copies:
+		copy.place = copy.place.scaled_local(Vector3(1.6, 1.6, 1))
+	interpolate(func(): pass)
+
+
 func paint(color: Color) -> StandardMaterial3D:
 	return with(StandardMaterial3D.new(), {albedo_color = color})
 
@@ -314,3 +323,7 @@ func interpolation_3d() -> void:
 	light_up().physics_interpolation_mode = PHYSICS_INTERPOLATION_MODE_OFF
 	scatter([solid(BoxMesh.new(), {material_override = paint(Color.RED)})], 40)
 	interpolate(func(): level.position.x += 0.1)
+
+
+func switching_3d() -> void:
+	meshes_3d()

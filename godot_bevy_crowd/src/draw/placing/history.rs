@@ -1,6 +1,6 @@
 //! Physics interpolation: where each entity was as the last physics step began.
 
-use bevy_ecs::{change_detection::Tick, prelude::*};
+use bevy_ecs::{change_detection::Tick, entity::EntityHashSet, prelude::*};
 use bevy_math::{Quat, Vec3, Vec3A, Vec4};
 use bevy_transform::prelude::*;
 use godot::{classes::Engine, prelude::*};
@@ -15,6 +15,8 @@ pub(crate) struct History {
     /// By entity index. It is empty while no crowd is interpolated.
     previous: Vec<Transform>,
     is_on: bool,
+    /// Entities that are new to their crowd, but were drawn before.
+    pub(super) carried_on: EntityHashSet,
     /// The step for which `previous` is, and when it began.
     step: u64,
     remembered: Tick,
@@ -40,16 +42,27 @@ impl History {
         }
     }
 
+    /// The entity is about to be baked, at the start of a physics step, and has been moving as a node.
+    pub fn carry_on(&mut self, entity: Entity, transform: &Transform) {
+        self.store(entity, transform);
+        self.carried_on.insert(entity);
+    }
+
     /// The entity has been at `transform` all along.
     #[inline]
     pub fn forget(&mut self, entity: Entity, transform: &Transform) {
         if self.is_on {
-            let index = entity.index_u32() as usize;
-            if index >= self.previous.len() {
-                self.previous.resize(index + 1, Transform::IDENTITY);
-            }
-            self.previous[index] = *transform;
+            self.store(entity, transform);
         }
+    }
+
+    #[inline]
+    fn store(&mut self, entity: Entity, transform: &Transform) {
+        let index = entity.index_u32() as usize;
+        if index >= self.previous.len() {
+            self.previous.resize(index + 1, Transform::IDENTITY);
+        }
+        self.previous[index] = *transform;
     }
 
     /// Returns the span of the changes that this frame has to draw.
@@ -62,9 +75,19 @@ impl History {
         let is_on = (crowds.stages.iter()).any(|(_, it)| it.conditions.rules.can_interpolate);
         let was_on = std::mem::replace(&mut self.is_on, is_on);
         match (was_on, is_on) {
-            (false, true) => self.remember(shapes, now, true),
-            (true, false) => self.previous = Vec::new(),
-            _ => {}
+            (false, true) => {
+                let carried_on = self
+                    .carried_on
+                    .iter()
+                    .filter_map(|&it| Some((it, *self.previous.get(it.index_u32() as usize)?)));
+                let carried_on = Vec::from_iter(carried_on);
+                self.remember(shapes, now, true);
+                carried_on
+                    .iter()
+                    .for_each(|(entity, it)| self.store(*entity, it));
+            }
+            (_, false) => self.previous = Vec::new(),
+            (true, true) => {}
         }
         if is_on {
             self.fraction = Engine::singleton().get_physics_interpolation_fraction() as f32;

@@ -3,10 +3,10 @@
 //! They are few, and depend on any of their ancestors, so all of them are placed in every frame.
 
 use bevy_ecs::{prelude::*, system::SystemParam};
-use bevy_math::{Affine3A, Mat4, Vec4};
+use bevy_math::{Affine3A, Mat4, Vec2, Vec4};
 use bevy_transform::prelude::*;
 use godot::{classes::CanvasItem, prelude::*};
-use godot_bevy_core::{IncludeDisabled, NodeEntityIndex};
+use godot_bevy_core::{GodotNodeHandle, IncludeDisabled, NodeEntityIndex};
 
 use super::{
     Baked, History, Paint, Shape, looks_of,
@@ -22,6 +22,8 @@ use crate::{
 #[derive(SystemParam)]
 pub(super) struct Relatives<'w, 's> {
     places: Query<'w, 's, (&'static GlobalTransform, &'static ChildOf), IncludeDisabled>,
+    globals: Query<'w, 's, &'static GlobalTransform, IncludeDisabled>,
+    nodes: Query<'w, 's, (), (With<GodotNodeHandle>, IncludeDisabled)>,
     ancestors: Query<
         'w,
         's,
@@ -75,14 +77,16 @@ impl Relatives<'_, '_> {
                         let [from, to] = [previous, place].map(Mat4::from);
                         place = Affine3A::from_mat4(from + (to - from) * history.fraction);
                     }
-                    let is_visible;
-                    (is_visible, inherited) = self.inherited(crowds, entity, parent);
+                    let (is_visible, topmost);
+                    (is_visible, inherited, topmost) = self.inherited(crowds, entity, parent);
+                    let anchor = self.anchor_of(topmost, entity, crowds, &mut to_crowd);
                     looks.visible = if is_visible {
                         looks.visible
                     } else {
                         Some(false)
                     };
                     poses::place(crowds, entity, Placement::Nested(&place), looks);
+                    anchor.inspect(|&it| poses::sort_at(crowds, entity, it));
                 }
                 Some(None) => {}
                 None => poses::place(crowds, entity, Placement::Own(&shape.1, history), looks),
@@ -99,23 +103,56 @@ impl Relatives<'_, '_> {
         crowds.nested = nested;
     }
 
-    /// The visibility and the tint of the ancestors below the crowd's `parent`.
-    fn inherited(&self, crowds: &Crowds, entity: Entity, parent: Option<Entity>) -> (bool, Vec4) {
+    /// A y-sorted parent sorts a child together with its descendants. `None` if it is not y-sorted.
+    fn anchor_of(
+        &self,
+        topmost: Entity,
+        entity: Entity,
+        crowds: &Crowds,
+        to_crowd: &mut ToCrowd,
+    ) -> Option<Vec2> {
+        let cohort = crowds.cohort_of(entity)?;
+        let stage = Some(&crowds.stages[cohort.stage])
+            .filter(|it| it.conditions.rules.is_sorted && topmost != entity)?;
+        match crowds.seat_of(topmost).zip(crowds.cohort_of(topmost)) {
+            Some((seat, it)) if it.sheet == cohort.sheet && !it.kind.parts.is_empty() => {
+                crowds.sheets[it.sheet].anchor(seat.slot as usize)
+            }
+            _ => Some(
+                to_crowd
+                    .apply(stage, self.globals.get(topmost).ok()?)?
+                    .translation
+                    .truncate(),
+            ),
+        }
+    }
+
+    /// The visibility and the tint of the ancestors below the crowd's `parent`, and the topmost that
+    /// is baked or has a node.
+    fn inherited(
+        &self,
+        crowds: &Crowds,
+        entity: Entity,
+        parent: Option<Entity>,
+    ) -> (bool, Vec4, Entity) {
         let parent_of = |it: &Entity| self.ancestors.get(*it).ok()?.0.map(ChildOf::parent);
         let ancestors = std::iter::successors(parent_of(&entity), parent_of);
         // The limit ends a circle of `ChildOf`s.
         let ancestors = ancestors
             .take_while(|&it| Some(it) != parent)
             .take(self.places.iter().len());
-        let (mut is_visible, mut tint) = (true, Vec4::ONE);
+        let (mut is_visible, mut tint, mut topmost) = (true, Vec4::ONE, entity);
         for ancestor in ancestors {
+            if crowds.seat_of(ancestor).is_some() || self.nodes.contains(ancestor) {
+                topmost = ancestor;
+            }
             let kind = crowds.cohort_of(ancestor).map(|it| &it.kind);
             if let Ok((_, visible, own)) = self.ancestors.get(ancestor) {
                 is_visible &= visible.map_or(kind.is_none_or(|it| it.is_visible), |it| it.0);
                 tint *= own.map_or(kind.map_or(Vec4::ONE, |it| it.modulate), |it| it.0);
             }
         }
-        (is_visible, tint)
+        (is_visible, tint, topmost)
     }
 }
 

@@ -34,18 +34,27 @@ impl Cohort {
     }
 }
 
+/// The entity's first slot, and what it takes to write there.
 #[inline(always)]
-pub(super) fn place(crowds: &mut Crowds, entity: Entity, placement: Placement, looks: Looks) {
-    let Some(seat) = crowds.seat_of(entity) else {
-        return;
-    };
+fn open(crowds: &mut Crowds, entity: Entity) -> Option<(usize, &Cohort, &mut Sheet, Rules)> {
+    let seat = crowds.seat_of(entity)?;
     let cohort = &mut crowds.cohorts[seat.cohort as usize];
     cohort.is_dirty = true;
-    let (sheet, rules) = (
+    let rules = crowds.stages[cohort.stage].conditions.rules;
+    Some((
+        seat.slot as usize,
+        cohort,
         &mut crowds.sheets[cohort.sheet],
-        crowds.stages[cohort.stage].conditions.rules,
-    );
-    let slots = seat.slot as usize..seat.slot as usize + cohort.kind.parts.len();
+        rules,
+    ))
+}
+
+#[inline(always)]
+pub(super) fn place(crowds: &mut Crowds, entity: Entity, placement: Placement, looks: Looks) {
+    let Some((first, cohort, sheet, rules)) = open(crowds, entity) else {
+        return;
+    };
+    let slots = first..first + cohort.kind.parts.len();
     if !looks.visible.unwrap_or(cohort.kind.is_visible) {
         return slots.for_each(|it| sheet.hide(it));
     }
@@ -175,6 +184,9 @@ pub(super) fn rows_of<const N: usize>(
     scale: Vec3,
 ) -> [Vec4; N] {
     if N == 3 {
+        if !rotation.is_finite() {
+            return [Vec4::NAN; N];
+        }
         if (rotation.length_squared() - 1.0).abs() > 1e-5 {
             rotation = unit(rotation).unwrap_or_default();
         }
@@ -211,6 +223,13 @@ fn report_not_finite(entity: Entity) {
     });
 }
 
+/// Has a y-sorted parent sort all of the entity's parts by `anchor`.
+pub(super) fn sort_at(crowds: &mut Crowds, entity: Entity, anchor: Vec2) {
+    if let Some((first, cohort, sheet, _)) = open(crowds, entity) {
+        (first..first + cohort.kind.parts.len()).for_each(|it| sheet.put_anchor(it, anchor));
+    }
+}
+
 /// `inherited` is the tint of the entity's ancestors.
 #[inline]
 pub(super) fn paint(
@@ -220,20 +239,14 @@ pub(super) fn paint(
     data: Option<ShaderData>,
     inherited: Vec4,
 ) {
-    let Some(seat) = crowds.seat_of(entity) else {
+    let Some((first, cohort, sheet, rules)) = open(crowds, entity) else {
         return;
     };
-    let cohort = &mut crowds.cohorts[seat.cohort as usize];
-    cohort.is_dirty = true;
-    let (sheet, rules) = (
-        &mut crowds.sheets[cohort.sheet],
-        crowds.stages[cohort.stage].conditions.rules,
-    );
     let (tint, data) = (
         tint.map_or(cohort.kind.modulate, |it| it.0),
         data.unwrap_or_default(),
     );
-    for (slot, part) in (seat.slot as usize..).zip(&cohort.kind.parts) {
+    for (slot, part) in (first..).zip(&cohort.kind.parts) {
         sheet.paint(slot, inherited * tint * part.color, data.0, rules.is_linear);
     }
 }

@@ -138,6 +138,12 @@ async fn a_value_that_is_not_finite_spoils_only_its_own_entity(test: TestContext
                     .all(|it| it.is_finite())
             );
         }
+        test.world(|world| {
+            *world.get_mut(lost).unwrap() =
+                Transform::from_rotation(Quat::from_array([f32::NAN; 4]));
+        });
+        test.frame().await;
+        assert_eq!(drawn(&test), [1.0; 3]);
         assert!(
             !test
                 .take_logs(&["WARNING:", "not finite", &lost.to_string()])

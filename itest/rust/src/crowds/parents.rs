@@ -182,3 +182,16 @@ async fn every_global_transform_of_a_large_crowd_is_right(test: TestContext) {
         });
     }
 }
+
+#[godot_test]
+async fn a_baked_child_is_sorted_with_its_baked_parent(test: TestContext) {
+    start(&test, |_| {});
+    let (kind, mut level) = (scene(sprite()), test.add(at(0.0)));
+    level.set_y_sort_enabled(true);
+    let copy = |x, y| BakedScene::from_handle(kind.clone()).at(Vec2::new(x, y));
+    let [head, _, _] = [(1.0, 20.0), (3.0, 25.0), (4.0, 15.0)]
+        .map(|(x, y)| spawn(&test, copy(x, y).with_parent(GodotNodeHandle::new(&level))));
+    spawn(&test, (copy(1.0, -10.0), ChildOf(head)));
+    test.frame().await;
+    assert_eq!(drawn(&test), [4.0, 1.0, 2.0, 3.0]);
+}

@@ -151,10 +151,14 @@ fn change(
             ("looks", 4) => give(test, entity, Tint(Vec4::new(1.0, 0.4, 0.2, 0.7))),
             ("looks", 5) => test.world(|world| _ = world.entity_mut(entity).remove::<Visible>()),
             ("looks", 9) => test.world(|world| _ = world.entity_mut(entity).remove::<Tint>()),
-            ("switching", 3) if test.has::<BakedScene>(entity) => {
+            ("switching" | "switching_interpolated" | "switching_3d", 3)
+                if test.has::<BakedScene>(entity) =>
+            {
                 give(test, entity, GodotScene::from_handle(scene));
             }
-            ("switching", 8) if is_baked => give(test, entity, BakedScene::from_handle(scene)),
+            ("switching" | "switching_interpolated" | "switching_3d", 8) if is_baked => {
+                give(test, entity, BakedScene::from_handle(scene));
+            }
             _ => {}
         }
     }

@@ -159,3 +159,91 @@ async fn another_baked_scene_replaces_the_first_and_none_leaves_nothing(test: Te
     test.frame().await;
     assert!(drawn(&test).is_empty() && test.exists(entity));
 }
+
+#[godot_test]
+async fn a_baked_entity_whose_next_scene_fails_stays_as_it_was(test: TestContext) {
+    start(&test, |_| {});
+    let entity = spawn(&test, baked(&scene(sprite()), 1.0));
+    test.frame().await;
+    give(&test, entity, GodotScene::from_path("res://nowhere.tscn"));
+    test.frames(2).await;
+    test.expect_log(&["ERROR:", "nowhere.tscn"]);
+    give(
+        &test,
+        entity,
+        BakedScene::from_path("res://scenes/ogre.tscn"),
+    );
+    move_to(&test, entity, Vec3::X * 2.0);
+    test.frames(3).await;
+    test.expect_log(&["ERROR:", "has a script"]);
+    assert_eq!(drawn(&test), [2.0]);
+    assert!(test.has::<BakedScene>(entity) && !test.has::<godot_bevy::AwaitsNode>(entity));
+}
+
+#[godot_test]
+async fn a_child_follows_its_baked_parent_again_after_a_time_as_nodes(test: TestContext) {
+    for mirrors_child_of in [false, true] {
+        start(&test, |app| {
+            if mirrors_child_of {
+                app.add_plugins(MirrorChildOfPlugin);
+            }
+        });
+        let (kind, level) = (scene(sprite()), test.add(at(1000.0)));
+        let parent = spawn(
+            &test,
+            baked(&kind, 100.0).with_parent(GodotNodeHandle::new(&level)),
+        );
+        let child = spawn(&test, (baked(&kind, 50.0), ChildOf(parent)));
+        test.frame().await;
+        for _ in 0..2 {
+            test.world(|world| switch(world.entity_mut(child), kind.clone(), false));
+            test.frames(2).await;
+            assert_eq!(drawn(&test).iter().sum::<f32>(), 1100.0 + 1150.0);
+        }
+        move_to(&test, parent, Vec3::X * 300.0);
+        test.frame().await;
+        assert_eq!(drawn(&test), [1300.0, 1350.0]);
+        level.free();
+        BevyApp::restart(&test.app()).unwrap();
+    }
+}
+
+#[godot_test]
+async fn a_node_that_is_reparented_as_it_is_baked_keeps_its_place(test: TestContext) {
+    start(&test, |_| {});
+    let (kind, old, mut new) = (scene(sprite()), test.add(at(10.0)), test.add(at(500.0)));
+    test.frame().await;
+    let entity = spawn(
+        &test,
+        (
+            GodotScene::from_handle(kind.clone()),
+            ChildOf(test.entity(&old).unwrap()),
+        ),
+    );
+    test.frame().await;
+    give(&test, entity, BakedScene::from_handle(kind));
+    old.get_child(0).unwrap().reparent(&new);
+    test.frame().await;
+    assert_eq!(drawn(&test), [10.0]);
+    old.free();
+    new.set_position(Vector2::new(600.0, 0.0));
+    test.frames(2).await;
+    assert_eq!(drawn(&test), [110.0]);
+}
+
+#[godot_test]
+async fn baking_goes_on_with_what_the_nodes_were_playing(test: TestContext) {
+    start(&test, |_| {});
+    let kind = scene(flipbook());
+    let [entity, _] = [(); 2].map(|()| spawn(&test, GodotScene::from_handle(kind.clone())));
+    test.frames(7).await;
+    give(&test, entity, BakedScene::from_handle(kind));
+    for frame in 0..20 {
+        test.frame().await;
+        let twin = test.root().get_child(0).unwrap().get("frame").to::<i32>();
+        assert_eq!(instances(&test)[0].numbers[2] as i32, twin, "{frame}");
+    }
+    test.world(|world| _ = world.entity_mut(entity).remove::<SpriteAnimation>());
+    test.frames(6).await;
+    assert_eq!(instances(&test)[0].numbers[2], 1.0);
+}

@@ -181,6 +181,21 @@ async fn a_node_with_any_shape_detects_baked_areas(test: TestContext) {
 }
 
 #[godot_test]
+async fn a_separation_ray_touches_no_area(test: TestContext) {
+    let heard = start_listening(&test);
+    let ray = godot::classes::SeparationRayShape2D::new_gd();
+    let body = test.add(godot::classes::CharacterBody2D::new_alloc());
+    let mut shape = under(&body, CollisionShape2D::new_alloc());
+    shape.set_shape(&ray);
+    spawn(&test, (baked(&scene(disc(0, 1)), 0.0), DetectCollisions));
+    test.frames(3).await;
+    assert_eq!(heard.take(), []);
+    shape.set_shape(&CircleShape2D::new_gd());
+    test.frames(2).await;
+    assert_eq!(heard.take().len(), 1);
+}
+
+#[godot_test]
 async fn worlds_are_apart_and_a_disabled_parent_touches_nothing(test: TestContext) {
     let heard = start_listening(&test);
     let (kind, mut level) = (scene(disc(1, 1)), test.add(at(0.0)));
@@ -204,7 +219,10 @@ async fn worlds_are_apart_and_a_disabled_parent_touches_nothing(test: TestContex
 
     spawn(&test, (baked(&scene(sprite()), 0.0), DetectCollisions));
     test.frames(2).await;
-    test.expect_log(&["WARNING:", "a baked `Sprite` cannot detect collisions"]);
+    test.expect_log(&[
+        "WARNING:",
+        "a baked copy of a scene without a path cannot detect collisions",
+    ]);
 }
 
 /// Its kind, its size, its place within the area, and the area's own.
