@@ -25,9 +25,9 @@ pub(crate) fn spawn_all(world: &mut World) {
     {
         return;
     }
-    let (mut ready, mut has_patches) = (Vec::new(), false);
+    let (mut ready, mut has_patches, mut last_kind) = (Vec::new(), false, None);
     serve::<BakedScene>(world, |world, entity, parent| {
-        let patches = spawn(world, entity, &parent)?;
+        let patches = spawn(world, entity, &parent, &mut last_kind)?;
         if let Some(patches) = patches {
             has_patches |= patches.has_place();
             patches.patch_components::<BakedScene>(world, entity);
@@ -51,8 +51,14 @@ fn spawn(
     world: &mut World,
     entity: Entity,
     parent: &Parent,
+    last_kind: &mut Option<Rc<Kind>>,
 ) -> Result<Option<Patches>, SceneError> {
-    let kind = Kinds::of(world, entity)?;
+    let is_asked_for = |kind: &Rc<Kind>| {
+        let (last, now) = (kind.spent.borrow(), world.get::<BakedScene>(entity));
+        last.as_ref().map(BakedScene::source) == now.map(BakedScene::source)
+    };
+    let kind = last_kind.take().filter(is_asked_for);
+    let kind = &*last_kind.insert(kind.map_or_else(|| Kinds::of(world, entity), Ok)?);
     // Baking has run the game's code.
     let Some(asker) = world.get_entity(entity).ok() else {
         return Ok(None);
@@ -64,7 +70,7 @@ fn spawn(
         return Err(SceneError::ParentFreed);
     }
     if !asker.contains::<AwaitsNode>() {
-        crowds::seat(world, entity, &kind, parent);
+        crowds::seat(world, entity, kind, parent);
         return Ok(None);
     }
     let (patches, given) = (changes_of(scene.scene()).spend(), asker.get::<Transform>());
@@ -77,7 +83,7 @@ fn spawn(
     {
         *given = transform;
     }
-    crowds::seat(world, entity, &kind, parent);
+    crowds::seat(world, entity, kind, parent);
     world.resource_mut::<Hooks>().served = Some(entity);
     match has_transform {
         true => kind.template.give(world, entity, spent),

@@ -42,6 +42,9 @@ pub fn serve<R: SceneRequest>(
             }
         }
     }
+    // The next frame will have about as many, unless this was a whole level.
+    let next = &mut world.resource_mut::<Requests<R>>().into_inner().waiting;
+    next.reserve(requests.len().min(4096));
 }
 
 fn find_parent<R: SceneRequest>(

@@ -56,13 +56,14 @@ pub fn update_global_transform(world: &mut DeferredWorld, added: Entity) {
 /// Updates one entity from its parent. Its descendants follow in the next propagation, if its
 /// `Transform` has changed or it is dirty.
 pub(crate) fn update_one(world: &mut DeferredWorld, entity: Entity) {
-    let Some(transform) = world.get::<Transform>(entity).copied() else {
+    let own = world.get_entity(entity).ok();
+    let Some((own, &transform)) = own.and_then(|it| Some((it, it.get::<Transform>()?))) else {
         return;
     };
     let Some(SyncState { anchors, .. }) = world.get_non_send() else {
         return;
     };
-    let parent = anchors.parent_of(entity, world.get(entity));
+    let parent = anchors.parent_of(entity, own.get());
     if let Some(base) = anchors.base_of(entity, parent, |it| world.get(it).copied()) {
         let global = anchors
             .plain_global_of(entity, &transform, &base)

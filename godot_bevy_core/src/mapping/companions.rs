@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use bevy_app::App;
-use bevy_ecs::prelude::*;
+use bevy_ecs::{component::ComponentId, prelude::*, world::DeferredWorld};
 
 use crate::{
     basics::report,
@@ -14,7 +14,7 @@ use crate::{
 type Completer = Arc<dyn Fn(&mut World, Entity) + Send + Sync>;
 
 #[derive(Resource, Default)]
-struct Completers(Vec<Completer>);
+struct Completers(Vec<(ComponentId, Completer)>);
 
 type Waiting = Or<(With<AwaitsNode>, (With<GodotNodeHandle>, Without<Mirrored>))>;
 
@@ -58,13 +58,14 @@ pub fn register_companions<C: Component, B: Companions>(app: &mut App, defaults:
             }
         }
     };
+    let component = world.register_component::<C>();
     if !world.contains_resource::<Completers>() {
         world.add_observer(complete_adopter);
     }
     world
         .get_resource_or_init::<Completers>()
         .0
-        .push(Arc::new(complete));
+        .push((component, Arc::new(complete)));
 
     world.add_observer(
         move |added: On<Add, C>,
@@ -80,7 +81,18 @@ pub fn register_companions<C: Component, B: Companions>(app: &mut App, defaults:
 }
 
 /// Fills in the companions that an adopted node did not supply.
-fn complete_adopter(adopted: On<Adopted>, completers: Res<Completers>, mut commands: Commands) {
-    let (entity, completers) = (adopted.0, completers.0.clone());
-    commands.queue(move |world: &mut World| completers.iter().for_each(|it| it(world, entity)));
+fn complete_adopter(adopted: On<Adopted>, mut world: DeferredWorld) {
+    let entity = adopted.0;
+    let Ok(adopter) = world.get_entity(entity) else {
+        return;
+    };
+    let all = world.resource::<Completers>().0.iter();
+    let due = Vec::from_iter(
+        all.filter(|it| adopter.contains_id(it.0))
+            .map(|it| it.1.clone()),
+    );
+    if !due.is_empty() {
+        (world.commands())
+            .queue(move |world: &mut World| due.iter().for_each(|it| it(world, entity)));
+    }
 }

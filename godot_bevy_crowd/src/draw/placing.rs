@@ -78,7 +78,8 @@ impl Placing<'_, '_> {
         let now = self.ticks.this_run();
         let span = self.history.begin_draw(crowds, &shapes, now);
         let (fresh, history) = (take(&mut crowds.fresh), &mut *self.history);
-        for (entity, transform, ..) in shapes.iter_many(&fresh) {
+        let blended = if history.is_on { &fresh[..] } else { &[] };
+        for (entity, transform, ..) in shapes.iter_many(blended) {
             if !history.carried_on.contains(&entity) {
                 history.forget(entity, &transform);
             }

@@ -14,7 +14,7 @@ use crate::crowds::Crowds;
 pub(crate) struct History {
     /// By entity index. It is empty while no crowd is interpolated.
     previous: Vec<Transform>,
-    is_on: bool,
+    pub(super) is_on: bool,
     /// Entities that are new to their crowd, but were drawn before.
     pub(super) carried_on: EntityHashSet,
     /// The step for which `previous` is, and when it began.
