@@ -9,7 +9,7 @@ use bevy_platform::collections::HashMap;
 use godot::obj::InstanceId;
 use godot_bevy_collisions::end_overlaps;
 use godot_bevy_core::GodotNodeHandle;
-use godot_bevy_scene::forms::Parent;
+use godot_bevy_scene::{SceneError, forms::Parent};
 use godot_bevy_transform::ParentNode;
 use slab::Slab;
 
@@ -84,10 +84,16 @@ impl Crowds {
         self.nested.entry(entity).or_default();
     }
 
-    fn seat(&mut self, entity: Entity, kind: &Rc<Kind>, parent: &Parent) -> &Stage {
+    /// `None` if the parent is outside the tree.
+    fn seat(&mut self, entity: Entity, kind: &Rc<Kind>, parent: &Parent) -> Option<&Stage> {
         let key = (parent.node.instance_id_unchecked(), kind.scene_id());
         let known = self.cohort_keys.get(&key).copied();
-        let key = known.unwrap_or_else(|| self.add_cohort(kind, parent));
+        let key = known.or_else(|| {
+            parent
+                .node
+                .is_inside_tree()
+                .then(|| self.add_cohort(kind, parent))
+        })?;
         self.unseat(entity);
         let (cohort, index) = (&mut self.cohorts[key], entity.index_u32() as usize);
         cohort.members += 1;
@@ -101,7 +107,7 @@ impl Crowds {
         self.fresh.push(entity);
         self.has_turnover = true;
 
-        &self.stages[self.cohorts[key].stage]
+        Some(&self.stages[self.cohorts[key].stage])
     }
 
     fn add_cohort(&mut self, kind: &Rc<Kind>, parent: &Parent) -> usize {
@@ -187,12 +193,18 @@ impl Crowds {
 }
 
 /// Makes the entity a copy of `kind` under `parent`.
-pub(crate) fn seat(world: &mut World, entity: Entity, kind: &Rc<Kind>, parent: &Parent) {
+pub(crate) fn seat(
+    world: &mut World,
+    entity: Entity,
+    kind: &Rc<Kind>,
+    parent: &Parent,
+) -> Result<(), SceneError> {
     let id = parent.node.instance_id_unchecked();
     let child_of = world.get(entity).map(ChildOf::parent);
     let own_parent = child_of.map(|it| world.get(it).copied().map(GodotNodeHandle::instance_id));
     let mut crowds = world.non_send_mut::<Crowds>();
-    let is_followed = !crowds.seat(entity, kind, parent).has_foreign_parent;
+    let stage = crowds.seat(entity, kind, parent);
+    let is_followed = !stage.ok_or(SceneError::NotMirrored)?.has_foreign_parent;
     // A `ChildOf` parent in the other dimension is ignored, as a node would ignore it.
     let is_fallback = !parent.is_fixed && (is_followed || own_parent != Some(Some(id)));
     if is_fallback && own_parent.is_some_and(|it| it != Some(id)) {
@@ -204,6 +216,7 @@ pub(crate) fn seat(world: &mut World, entity: Entity, kind: &Rc<Kind>, parent: &
         is_followed,
     };
     parent.set(&mut world.into(), entity);
+    Ok(())
 }
 
 pub(crate) fn is_placed(world: &World, entity: Entity) -> bool {

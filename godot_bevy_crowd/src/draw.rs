@@ -24,6 +24,7 @@ pub(crate) use gallery::{Gallery, PictureKey};
 pub(crate) use placing::History;
 use placing::Placing;
 pub(crate) use sheet::Sheet;
+pub(crate) use sorting::PastRows;
 use sorting::Sorting;
 pub(crate) use style::{MeshStyle, SpriteStyle, Style};
 
@@ -53,7 +54,9 @@ impl Conditions {
         let node: &Node = &stage.node;
         let viewport = node.get_viewport().filter(|_| !stage.is_3d);
         let parent = (!stage.is_3d).then(|| stage.parent.clone().try_cast().ok());
-        let sorting = parent.flatten().and_then(Sorting::under);
+        let sorting = parent
+            .flatten()
+            .and_then(|it| Sorting::under(it, &stage.past_rows));
         let rules = Rules {
             is_sorted: sorting.is_some(),
             snaps: (viewport.as_ref())
@@ -79,6 +82,16 @@ impl Conditions {
 pub(crate) fn begin_step(world: &mut World, placing: &mut SystemState<Placing>) {
     if world.non_send::<History>().is_due() {
         end_teleports(world, placing, |it| it.remember());
+    }
+}
+
+/// In `FixedFirst`, when the nodes that `First` has added are there too.
+pub(crate) fn remember_sorted_nodes(world: &mut World) {
+    for (_, stage) in &mut world.non_send_mut::<Crowds>().stages {
+        let rules = stage.conditions.rules;
+        if rules.is_sorted && rules.can_interpolate && !stage.has_gone() {
+            stage.past_rows.remember(stage.parent.clone().cast());
+        }
     }
 }
 

@@ -100,7 +100,12 @@ impl Plugin for GodotCrowdPlugin {
                         .in_set(SceneTreeSet::AfterBatch),
                 ),
             )
-            .add_systems(FixedFirst, draw::begin_step.before(IntakeSet::State))
+            .add_systems(
+                FixedFirst,
+                (draw::begin_step, draw::remember_sorted_nodes)
+                    .chain()
+                    .before(IntakeSet::State),
+            )
             .add_systems(
                 EndOfStep,
                 (switching::release_unbaked, touch::end_step)

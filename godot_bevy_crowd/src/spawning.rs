@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use bevy_ecs::prelude::*;
 use bevy_transform::prelude::*;
+use godot::obj::InstanceId;
 use godot_bevy_core::{AwaitsNode, IncludeDisabled, ProtectedNodeEntity};
 use godot_bevy_scene::{
     SceneError, SceneReady,
@@ -70,7 +71,7 @@ fn spawn(
         return Err(SceneError::ParentFreed);
     }
     if !asker.contains::<AwaitsNode>() {
-        crowds::seat(world, entity, kind, parent);
+        crowds::seat(world, entity, kind, parent)?;
         return Ok(None);
     }
     let (patches, given) = (changes_of(scene.scene()).spend(), asker.get::<Transform>());
@@ -83,7 +84,7 @@ fn spawn(
     {
         *given = transform;
     }
-    crowds::seat(world, entity, kind, parent);
+    crowds::seat(world, entity, kind, parent)?;
     world.resource_mut::<Hooks>().served = Some(entity);
     match has_transform {
         true => kind.template.give(world, entity, spent),
@@ -139,7 +140,7 @@ pub(crate) fn on_new_parent(
 }
 
 /// For `root` and its baked descendants. They go under `level` if `ChildOf` leads to no node.
-pub(crate) fn find_parent_again(world: &mut World, root: Entity, level: godot::obj::InstanceId) {
+pub(crate) fn find_parent_again(world: &mut World, root: Entity, level: InstanceId) {
     let mut unvisited = vec![root];
     while let Some(entity) = unvisited.pop() {
         let children = world.get::<Children>(entity).into_iter().flatten();

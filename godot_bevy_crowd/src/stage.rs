@@ -7,7 +7,7 @@ use godot::{
 };
 use godot_bevy_core::EXCLUDE_META;
 
-use crate::draw::Conditions;
+use crate::draw::{Conditions, PastRows};
 
 pub(crate) struct Stage {
     pub node: Gd<Node>,
@@ -22,6 +22,7 @@ pub(crate) struct Stage {
     pub shared_sheet: Option<usize>,
     /// As of the last draw.
     pub conditions: Conditions,
+    pub past_rows: PastRows,
     /// As of the last physics step. It is invalid while the parent's `process_mode` disables it.
     pub space: Rid,
 }
@@ -49,6 +50,7 @@ impl Stage {
             is_new: true,
             shared_sheet: None,
             conditions: Conditions::default(),
+            past_rows: PastRows::default(),
             space: Rid::Invalid,
         }
     }

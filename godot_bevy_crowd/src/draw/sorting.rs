@@ -2,7 +2,10 @@
 
 use bevy_math::Vec2;
 use bevy_platform::collections::HashMap;
-use godot::{classes::CanvasItem, prelude::*};
+use godot::{
+    classes::{CanvasItem, Engine},
+    prelude::*,
+};
 
 /// A crowd that has to mix with tiles or with another crowd is cut into at most twice this many bands.
 const GRID_BANDS: f32 = 256.0;
@@ -18,41 +21,77 @@ pub(super) struct Sorting {
     needs_grid: bool,
 }
 
+/// The y of each node of a sort, as a physics step began. Godot sorts by the interpolated one.
+#[derive(Default)]
+pub(crate) struct PastRows {
+    step: u64,
+    rows: HashMap<InstanceId, f32>,
+}
+
+impl PastRows {
+    pub(super) fn remember(&mut self, parent: Gd<CanvasItem>) {
+        self.step = Engine::singleton().get_physics_frames();
+        self.rows.clear();
+        visit_scope(scope_of(parent).0, |node, item, y| {
+            if item.is_physics_interpolated() {
+                self.rows.insert(node.instance_id_unchecked(), y);
+            }
+        });
+    }
+}
+
+/// The topmost node whose y-sort `parent` takes part in, and the way there.
+fn scope_of(parent: Gd<CanvasItem>) -> (Gd<CanvasItem>, Transform2D) {
+    let (mut scope, mut to_scope) = (parent, Transform2D::IDENTITY);
+    while let Some(Ok(outer)) = scope.get_parent().map(Gd::try_cast::<CanvasItem>)
+        && outer.is_y_sort_enabled()
+        && !scope.is_set_as_top_level()
+    {
+        (to_scope, scope) = (scope.get_transform() * to_scope, outer);
+    }
+    (scope, to_scope)
+}
+
+/// Calls `visit` with each node that `scope` sorts, itself too, and its y. The node also comes
+/// dereferenced, which saves a check for each call.
+fn visit_scope(scope: Gd<CanvasItem>, mut visit: impl FnMut(&Gd<CanvasItem>, &CanvasItem, f32)) {
+    visit(&scope, &scope, 0.0);
+    let mut unvisited = vec![(scope, Transform2D::IDENTITY)];
+    while let Some((node, place)) = unvisited.pop() {
+        let children = node.get_children();
+        for child in children
+            .iter_shared()
+            .filter_map(|it| it.try_cast::<CanvasItem>().ok())
+        {
+            let item: &CanvasItem = &child;
+            let place = place * item.get_transform();
+            visit(&child, item, place.origin.y);
+            if item.is_y_sort_enabled() {
+                unvisited.push((child, place));
+            }
+        }
+    }
+}
+
 impl Sorting {
     /// `None` if `parent` is not y-sorted.
-    pub fn under(parent: Gd<CanvasItem>) -> Option<Self> {
-        let (mut scope, mut to_scope) = (
-            Some(parent).filter(|it| it.is_y_sort_enabled())?,
-            Transform2D::IDENTITY,
-        );
-        while let Some(Ok(outer)) = scope.get_parent().map(Gd::try_cast::<CanvasItem>)
-            && outer.is_y_sort_enabled()
-            && !scope.is_set_as_top_level()
-        {
-            (to_scope, scope) = (scope.get_transform() * to_scope, outer);
-        }
+    pub fn under(parent: Gd<CanvasItem>, past: &PastRows) -> Option<Self> {
+        let (scope, to_scope) = scope_of(Some(parent).filter(|it| it.is_y_sort_enabled())?);
         let mut sorting = Self {
             scope: scope.instance_id(),
             to_scope,
-            cuts: vec![0.0],
+            cuts: Vec::new(),
             needs_grid: false,
         };
-        let mut unvisited = vec![(scope, Transform2D::IDENTITY)];
-        while let Some((node, place)) = unvisited.pop() {
-            sorting.needs_grid |= node.is_class("TileMapLayer") || node.is_class("TileMap");
-            let children = node.get_children();
-            for child in children
-                .iter_shared()
-                .filter_map(|it| it.try_cast::<CanvasItem>().ok())
-            {
-                let item: &CanvasItem = &child;
-                let place = place * item.get_transform();
-                sorting.cuts.push(place.origin.y);
-                if item.is_y_sort_enabled() {
-                    unvisited.push((child, place));
-                }
-            }
-        }
+        let engine = Engine::singleton();
+        let past = Some(&past.rows).filter(|_| past.step == engine.get_physics_frames());
+        let fraction = engine.get_physics_interpolation_fraction() as f32;
+        visit_scope(scope, |node, item, y| {
+            let before = past.and_then(|it| it.get(&node.instance_id_unchecked()));
+            (sorting.cuts).push(before.map_or(y, |it| it + (y - it) * fraction));
+            sorting.needs_grid |= item.is_y_sort_enabled()
+                && (item.is_class("TileMapLayer") || item.is_class("TileMap"));
+        });
         sorting.cuts.retain(|it| it.is_finite());
         sorting.cuts.sort_unstable_by(f32::total_cmp);
         Some(sorting)

@@ -46,120 +46,107 @@ pub(crate) struct Detecting<'w, 's> {
 impl Detecting<'_, '_> {
     /// A pause only keeps the index up, and gives `None`.
     pub fn run(&mut self, is_paused: bool) -> Option<Overlaps> {
-        let has_readers = self.readers.is_some();
-        let has_areas = self
-            .crowds
-            .cohorts
-            .iter()
-            .any(|(_, it)| it.kind.body.is_some());
-        if !has_areas && !has_readers {
-            return Some(Vec::new());
+        let mut kinds = self.crowds.cohorts.iter().map(|(_, it)| &it.kind);
+        if !kinds.any(|it| it.body.is_some()) && self.readers.is_none() {
+            return Some(Overlaps::new());
         }
-        self.find_spaces(is_paused);
-        let bodies = || {
-            self.crowds
-                .cohorts
-                .iter()
-                .filter_map(|(_, it)| it.kind.body.as_ref())
-        };
-        let solid_layers = bodies().fold(0, |all, it| all | it.solid_layers);
-        let mut watchers = Vec::new();
-        for entity in self
-            .node_detectors
-            .iter()
-            .filter(|_| solid_layers != 0 && !is_paused)
-        {
-            watchers.extend(d2::solids::read_detector(
-                &mut self.solids.0,
-                entity,
-                solid_layers,
-            ));
-            watchers.extend(d3::solids::read_detector(
-                &mut self.solids.1,
-                entity,
-                solid_layers,
-            ));
+        if is_paused {
+            self.index_baked(0);
+            self.index_nodes(0);
+            return None;
         }
-        let has_turnover = std::mem::take(&mut self.crowds.has_turnover);
-        let crowds = &*self.crowds;
-        let detectors = self.baked_detectors.iter().filter(|_| !is_paused);
-        let probes =
-            Vec::from_iter(detectors.filter_map(|(entity, it)| baked_detector(crowds, entity, it)));
-        let baked_mask = probes.iter().fold(0, |all, it| all | it.0.body.mask);
+        self.find_spaces();
+        let watchers = self.read_watchers();
+        let detectors = self.baked_detectors.iter();
+        let bodies = detectors.filter_map(|(it, _)| self.crowds.cohort_of(it)?.kind.body.as_ref());
+        let baked_mask = bodies.fold(0, |all, it| all | it.mask);
+        self.index_baked((watchers.iter()).fold(baked_mask, |all, it| all | it.body.mask));
+        let targets = self.index_nodes(baked_mask);
+        Some(self.find_overlaps(&watchers, &targets))
+    }
 
-        let index = &mut *self.index;
-        let all_masks = watchers
-            .iter()
-            .fold(baked_mask, |all, it| all | it.body.mask);
-        let wanted = if has_readers { u32::MAX } else { all_masks };
+    /// The nodes that look for any layer of a baked area.
+    fn read_watchers(&mut self) -> Vec<ReadNode> {
+        let kinds = self.crowds.cohorts.iter().map(|(_, it)| &it.kind);
+        let layers = (kinds.flat_map(|it| &it.body)).fold(0, |all, it| all | it.solid_layers);
+        let (flat, solid) = &mut self.solids;
+        let detectors = self.node_detectors.iter().filter(|_| layers != 0);
+        let watchers = detectors.filter_map(|entity| {
+            d2::solids::read_detector(flat, entity, layers)
+                .or_else(|| d3::solids::read_detector(solid, entity, layers))
+        });
+        watchers.collect()
+    }
+
+    /// `mask` has the layers that any detector looks for.
+    fn index_baked(&mut self, mask: u32) {
+        let has_readers = self.readers.is_some();
+        let wanted = if has_readers { u32::MAX } else { mask };
         let indexed = Some((wanted, self.landmarks.iter().len()));
-        let span = TickSpan::of(&self.ticks);
+        let has_turnover = std::mem::take(&mut self.crowds.has_turnover);
+        let has_moves = || has_moves(&self.baked, &self.landmarks, TickSpan::of(&self.ticks));
         if std::mem::replace(&mut *self.indexed, indexed) != indexed
-            || (wanted != 0 && (has_turnover || has_moves(&self.baked, &self.landmarks, span)))
+            || (wanted != 0 && (has_turnover || has_moves()))
         {
-            index.baked.rebuild(|tier| {
-                add_baked(tier, &self.baked, crowds, wanted);
+            self.index.baked.rebuild(|tier| {
+                add_baked(tier, &self.baked, &self.crowds, wanted);
                 if has_readers {
                     add_landmarks(tier, &self.landmarks);
                 }
             });
         }
-        let mut targets = Vec::new();
+    }
+
+    /// Returns those whose shapes were read, because they move and are in a baked detector's `mask`.
+    fn index_nodes(&mut self, mask: u32) -> Vec<ReadNode> {
+        let (has_readers, mut targets) = (self.readers.is_some(), Vec::new());
         let is_findable = |it| has_readers && !self.landmarks.contains(it);
-        index.nodes.rebuild(|tier| {
-            if has_readers || baked_mask != 0 {
-                d2::solids::add_all(
-                    &mut self.solids.0,
-                    tier,
-                    baked_mask,
-                    is_findable,
-                    &mut targets,
-                );
-                d3::solids::add_all(
-                    &mut self.solids.1,
-                    tier,
-                    baked_mask,
-                    is_findable,
-                    &mut targets,
-                );
+        let (flat, solid) = &mut self.solids;
+        self.index.nodes.rebuild(|tier| {
+            if has_readers || mask != 0 {
+                d2::solids::add_all(flat, tier, mask, is_findable, &mut targets);
+                d3::solids::add_all(solid, tier, mask, is_findable, &mut targets);
             }
         });
-        if is_paused {
-            return None;
-        }
+        targets
+    }
 
-        let mut overlaps = Overlaps::new();
-        let baked_target = |item: &Item| {
+    fn find_overlaps(&self, watchers: &[ReadNode], targets: &[ReadNode]) -> Overlaps {
+        let (crowds, mut overlaps) = (&*self.crowds, Overlaps::new());
+        let (mut flat, mut solid) = (Vec::new(), Vec::new());
+        for (entity, global) in &self.baked_detectors {
+            match baked_detector(crowds, entity, global) {
+                Some((probe, true)) => solid.push(probe),
+                Some((probe, false)) => flat.push(probe),
+                None => {}
+            }
+        }
+        let baked_shapes = |item: &Item| {
             let (_, global, _) = self.baked.get(item.entity).ok()?;
             let kind = &crowds.cohort_of(item.entity)?.kind;
             Some((kind.body.as_ref()?, place_of(&global, kind.is_3d)))
         };
-        let watchers = watchers.iter().filter_map(ReadNode::probe);
-        for probe in probes.iter().map(|it| it.0).chain(watchers) {
-            probe.search(&index.baked, baked_target, |item| {
+        let watchers = Vec::from_iter(watchers.iter().filter_map(ReadNode::probe));
+        for probe in flat.iter().chain(&solid).chain(&watchers) {
+            probe.search(&self.index.baked, baked_shapes, |item| {
                 overlaps.push((probe.entity, Touched::Entity(item.entity)));
             });
         }
-        for (probe, _) in probes.iter().filter(|_| !targets.is_empty()) {
-            let node = |item: &Item| &targets[item.solid as usize];
-            probe.search(
-                &index.nodes,
-                |it| Some((&node(it).body, node(it).place)),
-                |item| {
-                    overlaps.push((probe.entity, Touched::Node(node(item).id)));
-                },
-            );
+        let node = |item: &Item| &targets[item.solid as usize];
+        let node_shapes = |item: &Item| Some((&node(item).body, node(item).place));
+        for probe in flat.iter().chain(&solid).filter(|_| !targets.is_empty()) {
+            probe.search(&self.index.nodes, node_shapes, |item| {
+                overlaps.push((probe.entity, Touched::Node(node(item).id)));
+            });
         }
-        let in_dimension =
-            |is_3d| Vec::from_iter(probes.iter().filter(|it| it.1 == is_3d).map(|it| &it.0));
-        d2::scenery::search(in_dimension(false), &targets, &mut overlaps);
-        d3::scenery::search(in_dimension(true), &targets, &mut overlaps);
-        Some(overlaps)
+        d2::scenery::search(flat.iter().collect(), targets, &mut overlaps);
+        d3::scenery::search(solid.iter().collect(), targets, &mut overlaps);
+        overlaps
     }
 
-    fn find_spaces(&mut self, is_paused: bool) {
+    fn find_spaces(&mut self) {
         let crowds = &mut *self.crowds;
-        for (_, stage) in crowds.stages.iter_mut().filter(|_| !is_paused) {
+        for (_, stage) in &mut crowds.stages {
             let space = (!stage.has_gone()).then(|| stage.find_space()).flatten();
             let space = space.unwrap_or(Rid::Invalid);
             crowds.has_turnover |= std::mem::replace(&mut stage.space, space) != space;
@@ -179,7 +166,8 @@ fn baked_detector<'a>(
     let Some(body) = kind.body.as_ref().filter(|it| it.mask != 0) else {
         if !kind.has_warned.replace(true) {
             report::warn(format_args!(
-                "a baked copy of {} cannot detect collisions, because it has no area that is monitoring and has a mask",
+                "a baked copy of {} cannot detect collisions, because it has no area that is \
+                 monitoring and has a mask",
                 kind.request().source()
             ));
         }

@@ -141,6 +141,11 @@ async fn a_crowd_survives_a_reparent_but_not_the_pool(test: TestContext) {
     detach(&parent);
     test.frame().await;
     assert!(!test.exists(copy));
+    let late = baked(&scene(sprite()), 1.0).with_parent(GodotNodeHandle::new(&parent));
+    let late = spawn(&test, late);
+    test.frames(2).await;
+    test.expect_log(&["ERROR:", "outside the tree"]);
+    assert!(test.exists(late) && !test.has::<BakedScene>(late));
     test.add(parent.clone());
     test.frame().await;
     assert_eq!(parent.get_child_count_ex().include_internal(true).done(), 0);
