@@ -13,7 +13,13 @@ use godot_bevy_scene::{SceneError, forms::Parent};
 use godot_bevy_transform::ParentNode;
 use slab::Slab;
 
-use crate::{BakedScene, bake::Kind, draw::Sheet, stage::Stage, switching::Unbaking};
+use crate::{
+    BakedScene,
+    bake::Kind,
+    draw::{History, Sheet},
+    stage::Stage,
+    switching::Unbaking,
+};
 
 pub(crate) type MayBeSeated = Or<(With<BakedScene>, With<Unbaking>)>;
 
@@ -203,12 +209,18 @@ pub(crate) fn seat(
     let child_of = world.get(entity).map(ChildOf::parent);
     let own_parent = child_of.map(|it| world.get(it).copied().map(GodotNodeHandle::instance_id));
     let mut crowds = world.non_send_mut::<Crowds>();
+    let old_parent = crowds
+        .stage_of(entity)
+        .map(|it| it.parent.instance_id_unchecked());
     let stage = crowds.seat(entity, kind, parent);
     let is_followed = !stage.ok_or(SceneError::NotMirrored)?.has_foreign_parent;
     // A `ChildOf` parent in the other dimension is ignored, as a node would ignore it.
     let is_fallback = !parent.is_fixed && (is_followed || own_parent != Some(Some(id)));
     if is_fallback && own_parent.is_some_and(|it| it != Some(id)) {
         crowds.note_nested(entity);
+    }
+    if old_parent == Some(id) {
+        world.non_send_mut::<History>().keep(entity);
     }
     let parent = ParentNode {
         id,

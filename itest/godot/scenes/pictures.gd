@@ -257,9 +257,7 @@ func switching() -> void:
 ## Sorted, because an entity that switches comes to the front otherwise.
 func switching_interpolated() -> void:
 	level.y_sort_enabled = true
-	scatter([sprite(0.0)], 16)
-	for copy in copies:
-		copy.place = copy.place.scaled_local(Vector3(1.6, 1.6, 1))
+	scatter([sprite(0.0), sprite(0.5)], 120)
 	interpolate(func(): pass)
 
 

@@ -45,6 +45,11 @@ impl History {
     /// The entity is about to be baked, at the start of a physics step, and has been moving as a node.
     pub fn carry_on(&mut self, entity: Entity, transform: &Transform) {
         self.store(entity, transform);
+        self.keep(entity);
+    }
+
+    /// The entity has a new seat under the same parent, and glides on.
+    pub fn keep(&mut self, entity: Entity) {
         self.carried_on.insert(entity);
     }
 
